@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "redisstream/consume/feeds.h"
-#include "redisstream/publisher.h"
+#include "redisstream/publish/publisher.h"
+#include "redisstream/subscription/feeds.h"
 
 namespace redisstream {
 

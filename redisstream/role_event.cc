@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "redisstream/io/backoff.h"
 #include "redisstream/io/system.h"
+#include "redisstream/model/backoff.h"
 #include "redisstream/model/values.h"
 
 namespace redisstream {

@@ -1,6 +1,6 @@
 #include "component/cli/actions.h"
 #include "component/options.h"
-#include "redisstream/delivery/retry_policy.h"
+#include "redisstream/group/policy.h"
 #include "redisstream/io/system.h"
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"

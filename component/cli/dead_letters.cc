@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "component/cli/actions.h"
-#include "redisstream/delivery/retry_policy.h"
+#include "redisstream/group/policy.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
 #include "redisstream/store/admin_group.h"
@@ -37,7 +37,7 @@ class Selection {
   void ForEach(const std::function<void(Entry&)>& visit) {
     Backend& backend = context_.backend();
     const EntryId last =
-        context_.Await<Mark>([&](auto done) { ReadMark(backend, stream_, done); }).tail;
+        context_.Await<Tail>([&](auto done) { ReadTail(backend, stream_, done); }).id;
     std::set<EntryId> missing = ids_;
     std::int64_t visited = 0;
     for (EntryId after; after < last;) {

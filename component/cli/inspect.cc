@@ -1,5 +1,5 @@
 #include "component/cli/actions.h"
-#include "redisstream/delivery/retry_policy.h"
+#include "redisstream/group/policy.h"
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"

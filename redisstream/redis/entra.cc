@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "redisstream/io/backoff.h"
+#include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
 #include "redisstream/redis/entra_assertion.h"

@@ -8,10 +8,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "redisstream/io/backoff.h"
 #include "redisstream/io/base64.h"
 #include "redisstream/io/pem.h"
 #include "redisstream/io/system.h"
+#include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
 
 namespace redisstream {

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "redisstream/io/backoff.h"
+#include "redisstream/model/backoff.h"
 #include "redisstream/redis/topology.h"
 
 namespace redisstream {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "redisstream/io/backoff.h"
+#include "redisstream/model/backoff.h"
 #include "redisstream/redis/connection.h"
 
 namespace redisstream {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "redisstream/redis/lane.h"
+#include "redisstream/store/fields.h"
 
 namespace redisstream {
 
@@ -29,7 +30,7 @@ class ScriptCall {
   template <typename T, typename Parse>
   void Run(Lane& lane, Parse parse, Callback<T> done) {
     lane.Send(ToRequest(), [parse, done = std::move(done)](Result<Reply> reply) {
-      reply.ok() ? done(parse(*reply)) : done(reply.error());
+      done(reply.ok() ? Decode<T>(parse, *reply) : reply.error());
     });
   }
   void Run(Lane& lane, Callback<Ok> done) {
@@ -38,6 +39,17 @@ class ScriptCall {
   }
 
  private:
+  template <typename T, typename Parse>
+  static Result<T> Decode(const Parse& parse, Reply& reply) {
+    try {
+      return parse(reply);
+    } catch (const MalformedReply& malformed) {
+      // The script has run, so this is as uncertain as a reply that never came.
+      return Error{ErrorKind::kUnanswered,
+                   std::string("a script's reply is malformed: ") + malformed.what()};
+    }
+  }
+
   const Script& script_;
   std::vector<std::string> words_;
   std::vector<std::string> items_;

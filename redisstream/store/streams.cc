@@ -43,13 +43,13 @@ Status Confirmed(const Result<Reply>& reply) {
 
 }  // namespace
 
-void ReadMark(Backend& backend, const std::string& topic, Callback<Mark> done) {
-  Request request = ScriptCall("mark", {topic}).ToRequest();
+void ReadTail(Backend& backend, const std::string& topic, Callback<Tail> done) {
+  Request request = ScriptCall("tail", {topic}).ToRequest();
   request.repeatable = true;
   backend.router.control().Send(
       std::move(request), [done = std::move(done)](const Result<Reply>& reply) {
         if (!reply.ok()) return done(reply.error());
-        done(Mark{reply->Field("tail").Id(), reply->Field("now").Number()});
+        done(Tail{reply->Field("tail").Id(), reply->Field("now").Number()});
       });
 }
 

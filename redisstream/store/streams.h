@@ -8,12 +8,12 @@
 
 namespace redisstream {
 
-struct Mark {
-  EntryId tail;
+struct Tail {
+  EntryId id;
   std::int64_t now;  // By Redis's clock.
 };
 
-void ReadMark(Backend& backend, const std::string& topic, Callback<Mark> done);
+void ReadTail(Backend& backend, const std::string& topic, Callback<Tail> done);
 
 // Appends all of the messages or none, in order, and applies the settings' limits to the stream.
 void Append(Backend& backend, const std::string& topic, const std::vector<StoredMessage>& messages,

@@ -4,7 +4,7 @@
 #include <deque>
 #include <random>
 
-#include "redisstream/delivery/ledger.h"
+#include "redisstream/group/ledger.h"
 
 namespace redisstream {
 namespace {

@@ -1,4 +1,4 @@
-#include "redisstream/delivery/ledger.h"
+#include "redisstream/group/ledger.h"
 
 #include <gmock/gmock.h>
 

@@ -1,0 +1,41 @@
+-- For an operator's scripts on one group. Without the flag `apply` they only say what they would do.
+--#include member
+local found, known = find_group(group), read_group_state(group)
+
+local function living_members()
+  local names = {}
+  for name, lease in pairs(read_members()) do
+    if lease.expiry > now then names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
+-- A member, or a foreign consumer that has read within `quiet`. Nil if the group is at rest.
+local function current_user()
+  local member = living_members()[1]
+  if member or not found then return member end
+  for _, consumer in ipairs(consumers(group)) do
+    if not is_own(consumer.name) and consumer.idle < number('quiet') then return consumer.name end
+  end
+end
+
+local function finish(outcome)
+  result.outcome = outcome
+  return record(result)
+end
+
+local function note_backlog()
+  result.cursor, result.pending = found.cursor, found.pending
+  result.lag, result.lag_exact = unread(stream_info(), found)
+end
+
+local function make_durable(policy)
+  write_group_state(group, policy, known and known.ends or now, known and known.threshold or 0)
+end
+
+local function destroy()
+  call('XGROUP', 'DESTROY', stream, group)
+  call('HDEL', state, 'group:' .. group, 'lost:' .. group)
+  call('UNLINK', members, retries, wake)
+end

@@ -1,0 +1,17 @@
+-- Makes a durable group. One that exists keeps its cursor.
+--#include admin
+local outcome = 'done'
+if not found then
+  call('UNLINK', retries)
+  place_group(group, false, args.id)
+elseif known and known.durable then
+  outcome = 'unchanged'
+else
+  result.user = living_members()[1]
+  if result.user then return finish('in_use') end
+  outcome = 'adopted'
+end
+if outcome ~= 'unchanged' then make_durable(args.policy) end
+found = find_group(group)
+note_backlog()
+return finish(outcome)

@@ -1,0 +1,17 @@
+-- Destroys a group of the built-in's, whose one consumer has the group's name, if it is abandoned.
+--#include admin
+if not found then return finish('no_group') end
+local readers = consumers(group)
+if known or readers[2] or (readers[1] and readers[1].name ~= group) then return finish('not_built_in') end
+
+-- The built-in blocks for ever, so on a quiet topic a living reader looks idle too. If its group
+-- went, it would read the whole stream again.
+local unread_entry = call('XRANGE', stream, '(' .. found.cursor, '+', 'COUNT', 1)[1]
+if unread_entry and not fields(unread_entry[2]).data then return finish('not_built_in') end
+note_backlog()
+result.idle = readers[1] and readers[1].idle or unread_entry and math.max(now - id_millis(unread_entry[1]), 0)
+if result.idle and result.idle < number('quiet') then return finish('in_use') end
+if not unread_entry then return finish('caught_up') end
+if not readers[1] and not flag('even_without_consumer') then return finish('no_consumer') end
+if flag('apply') then destroy() end
+return finish('done')

@@ -1,0 +1,169 @@
+#include "redisstream/subscription/feeds.h"
+
+#include "redisstream/group/policy.h"
+#include "redisstream/model/settings_checks.h"
+#include "redisstream/model/text.h"
+
+namespace redisstream {
+namespace {
+
+// daprd registers a streaming client just after it subscribes, and fails what comes sooner.
+constexpr Millis kFirstSendDelay = 10ms;
+
+}  // namespace
+
+Feeds::Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers)
+    : backend_(backend),
+      settings_(settings),
+      member_(std::move(member)),
+      handlers_(std::move(handlers)) {}
+
+Result<Settings> Feeds::SettingsFor(const std::string& topic, const Metadata& metadata) {
+  if (const Status name = CheckTopicName(topic); !name.ok()) return name.error();
+  Warnings warnings;
+  Result<Settings> settings = OverrideSettings(settings_, metadata, warnings);
+  for (const std::string& warning : warnings) backend_.report.About(topic).Warn(warning);
+  if (!settings.ok()) return settings;
+  if (settings->group.empty()) return Invalid("consumerID is empty");
+  if (settings->dead_letter_stream == topic) {
+    if (!Lookup(metadata, "deadLetterStream").empty())
+      return Invalid("deadLetterStream is the topic itself");
+    settings->dead_letter_stream.clear();  // This reads the Component's dead letters.
+  }
+  const auto line = lines_.find(backend_.report.About(topic, settings->group).scope());
+  if (line == lines_.end() || !line->second.feed) return settings;
+  const Status agreed = CheckSiblings(line->second.feed->settings(), *settings);
+  return agreed.ok() ? settings : agreed.error();
+}
+
+void Feeds::Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
+                      const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold) {
+  Result<Settings> settings = SettingsFor(topic, metadata);
+  const Reporter report = backend_.report.About(topic, settings.ok() ? settings->group : "");
+  Subscription& subscription =
+      subscriptions_.emplace(id, Subscription{report.scope(), &subscriber}).first->second;
+  if (!settings.ok()) {
+    subscription.refusal = "this subscription delivers nothing: " + settings.error().message;
+    return report({EventKind::kFault, subscription.refusal});
+  }
+  subscription.terms = {static_cast<std::size_t>(settings->concurrency),
+                        settings->processing_timeout, EntryId{}, Clock::now() + kFirstSendDelay};
+  Line& line = lines_[report.scope()];
+  if (!line.feed) line.feed = MakeFeed(report.scope(), std::move(*settings));
+  line.subscriptions.insert(id);
+  hold->Narrow(topic);
+  subscription.opening = std::make_unique<Opening>(
+      backend_, report, std::move(hold), [this, &subscription, &line](EntryId start) {
+        subscription.terms.floor = start;
+        subscription.positioned = true;
+        AddPositioned(line);
+        ForEach([&](const Feed& feed) {
+          if (feed.active() && feed.settings().active_change_topic == subscription.scope.topic) {
+            handlers_.role(feed, *feed.active());
+          }
+        });
+      });
+}
+
+std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
+  struct Link {
+    const Feed* feed = nullptr;
+    bool opened = false;
+  };
+  const auto link = std::make_shared<Link>();
+  Feed::Handlers handlers{
+      .opened =
+          [this, link, scope] {
+            link->opened = true;
+            handlers_.opened(scope.topic);
+            // Earlier dead letters must be kept by today's deadLetterTTL.
+            const Settings& terms = link->feed->settings();
+            const bool may_be_durable = terms.policy != DeliverPolicy::kLive;
+            const std::string stream = DeadLetterStream(terms, scope.topic, may_be_durable);
+            if (!stream.empty()) handlers_.buried(stream);
+          },
+      .role = [this, link](bool active) { handlers_.role(*link->feed, active); },
+      .buried = handlers_.buried,
+      .closed =
+          [this, link, scope] {
+            if (link->opened) handlers_.closed(scope.topic);
+            OnClosed(scope);
+          }};
+  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_,
+                                     std::move(handlers));
+  link->feed = feed.get();
+  feed->SetPaused(paused_);
+  return feed;
+}
+
+// In the order of opening, since the first one's start becomes the group's.
+void Feeds::AddPositioned(Line& line) {
+  if (line.closing) return;
+  for (const SubscriberId id : line.subscriptions) {
+    Subscription& subscription = subscriptions_.at(id);
+    if (!subscription.positioned) return;
+    if (std::exchange(subscription.added, true)) continue;
+    line.feed->Add(id, *subscription.subscriber, subscription.terms,
+                   subscription.opening->opened());
+  }
+}
+
+void Feeds::Unsubscribe(SubscriberId id) {
+  const auto node = subscriptions_.extract(id);
+  if (node.empty() || !node.mapped().refusal.empty()) return;
+  Line& line = lines_.at(node.mapped().scope);
+  line.subscriptions.erase(id);
+  if (!line.subscriptions.empty()) {
+    line.feed->Remove(id);
+    return AddPositioned(line);
+  }
+  // A feed that still waits for the one before it has not touched Redis.
+  if (line.closing) return line.feed.reset();
+  line.closing = std::move(line.feed);
+  line.closing->Remove(id);
+  line.closing->Close();
+}
+
+void Feeds::UnsubscribeAll() {
+  SetPaused(true);
+  while (!subscriptions_.empty()) Unsubscribe(subscriptions_.begin()->first);
+}
+
+void Feeds::OnClosed(const Scope& scope) {
+  const auto line = lines_.find(scope);
+  DestroyLater(backend_.loop, std::move(line->second.closing));
+  if (line->second.feed) return AddPositioned(line->second);
+  lines_.erase(line);
+  if (lines_.empty()) handlers_.emptied();
+}
+
+void Feeds::OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer) {
+  const auto found = subscriptions_.find(from);
+  if (found == subscriptions_.end() || !found->second.added) return;
+  lines_.at(found->second.scope).feed->OnAnswer(from, delivery, answer);
+}
+
+void Feeds::SetPaused(bool paused) {
+  paused_ = paused;
+  for (const auto& [scope, line] : lines_) {
+    if (line.feed) line.feed->SetPaused(paused);
+  }
+}
+
+std::string Feeds::Problem() const {
+  for (const auto& [id, subscription] : subscriptions_) {
+    std::string problem = subscription.refusal;
+    if (problem.empty()) problem = subscription.opening->fault();
+    if (problem.empty()) problem = lines_.at(subscription.scope).feed->fault();
+    if (!problem.empty()) return "topic " + Quoted(subscription.scope.topic) + ": " + problem;
+  }
+  return {};
+}
+
+void Feeds::ForEach(const std::function<void(const Feed&)>& visit) const {
+  for (const auto& [scope, line] : lines_) {
+    if (line.feed) visit(*line.feed);
+  }
+}
+
+}  // namespace redisstream

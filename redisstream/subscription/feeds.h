@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "redisstream/runtime/feed.h"
+#include "redisstream/subscription/opening.h"
+
+namespace redisstream {
+
+// One instance's subscriptions, grouped into a feed for each topic and group.
+class Feeds {
+ public:
+  struct Handlers {
+    std::function<void(const std::string& topic)> opened;
+    std::function<void(const std::string& topic)> closed;  // Only after `opened`.
+    std::function<void(const std::string& stream)> buried;
+    std::function<void(const Feed&, bool active)> role;
+    std::function<void()> emptied;
+  };
+
+  // `settings` must outlive this.
+  Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers);
+
+  // A subscription with a bad value delivers nothing, and says so in the log and in Problem().
+  void Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
+                 const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold);
+  void Unsubscribe(SubscriberId id);
+  void UnsubscribeAll();
+  void OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer);
+  void SetPaused(bool paused);
+
+  [[nodiscard]] bool empty() const { return lines_.empty(); }
+
+  // Why some subscription is not delivering. Empty if all are.
+  [[nodiscard]] std::string Problem() const;
+  void ForEach(const std::function<void(const Feed&)>& visit) const;
+
+ private:
+  // A new feed joins only when the one before it, which had the same name, has left.
+  struct Line {
+    std::unique_ptr<Feed> feed;
+    std::unique_ptr<Feed> closing;
+    std::set<SubscriberId> subscriptions;
+  };
+  struct Subscription {
+    Scope scope;
+    Subscriber* subscriber;
+    Window::Terms terms{};
+    std::string refusal{};
+    std::unique_ptr<Opening> opening{};
+    bool positioned = false;
+    bool added = false;
+  };
+
+  Result<Settings> SettingsFor(const std::string& topic, const Metadata& metadata);
+  std::unique_ptr<Feed> MakeFeed(const Scope& scope, Settings settings);
+  void AddPositioned(Line& line);
+  void OnClosed(const Scope& scope);
+
+  Backend& backend_;
+  const Settings& settings_;
+  const std::string member_;
+  Handlers handlers_;
+  bool paused_ = false;
+  std::map<Scope, Line> lines_;
+  std::map<SubscriberId, Subscription> subscriptions_;
+};
+
+}  // namespace redisstream
