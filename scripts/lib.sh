@@ -55,20 +55,29 @@ find_go() {
   PATH="$(conda_tool go go-nocgo):$PATH"
 }
 
-# sidecar_go COMMAND ARGUMENT...: runs Go on tests/sidecar. The compiler is quicker with more memory
+# go_in MODULE COMMAND ARGUMENT...: runs Go on tests/MODULE. The compiler is quicker with more memory
 # and no debugging symbols, and the commands share their cache only if their flags agree.
-sidecar_go() { GOGC=400 go -C tests/sidecar "$1" -buildvcs=false -gcflags=all=-dwarf=false "${@:2}"; }
+go_in() { GOGC=400 go -C "tests/$1" "$2" -buildvcs=false -gcflags=all=-dwarf=false "${@:3}"; }
 
-# Builds daprd and the native clients into the cache, again only when their sources change.
-build_go_programs() {
-  local sources
-  sources=$(find tests/sidecar -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
-  [[ $(cat "$CACHE/go.stamp" 2>/dev/null) == "$sources" ]] && return
+# when_changed MODULE COMMAND...: runs the command unless it has succeeded on tests/MODULE as it is now.
+when_changed() {
+  local sources stamp=$CACHE/$1.stamp
+  sources=$(find "tests/$1" -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+  [[ $(cat "$stamp" 2>/dev/null) == "$sources" ]] && return
+  "${@:2}"
+  echo "$sources" >"$stamp"
+}
+
+build_daprd_and_clients() {
   say "Building daprd and the native clients into $CACHE (about 5 minutes the first time)"
-  sidecar_go build -o "$CACHE/daprd" .
-  sidecar_go build -o "$CACHE/" ./race ./load
-  sidecar_go test -vet=off -c -o "$CACHE/conformance" .
-  echo "$sources" >"$CACHE/go.stamp"
+  go_in sidecar build -o "$CACHE/daprd" .
+  go_in sidecar build -o "$CACHE/" ./race ./load
+  go_in sidecar test -vet=off -c -o "$CACHE/conformance" .
+}
+
+build_parallel_daprd() {
+  say "Building daprd 1.14 into $CACHE (about 3 minutes the first time)"
+  go_in sidecar-1.14 build -o "$CACHE/daprd-1.14" .
 }
 
 install_python_packages() {
@@ -86,15 +95,21 @@ build_preset() {
   cmake --build --preset "$1" -j "$(nproc)"
 }
 
-# prepare PRESET: installs and builds what is missing, and exports BUILD, DAPR_REDISSTREAM, DAPRD and
-# PYTHON. A DAPR_REDISSTREAM or a DAPRD that is already set is used as it is.
-prepare() {
+# prepare_demo PRESET: installs and builds what the component and one daprd need, and exports BUILD,
+# DAPR_REDISSTREAM, DAPRD and PYTHON. A DAPR_REDISSTREAM or a DAPRD that is already set is used as it is.
+prepare_demo() {
   mkdir -p "$CACHE"
   find_go
   install_packages build test
   install_python_packages
-  build_go_programs
+  when_changed sidecar build_daprd_and_clients
   export BUILD="$PWD/build/$1" DAPRD="${DAPRD:-$CACHE/daprd}"
   [[ -n ${DAPR_REDISSTREAM:-} ]] || build_preset "$1"
   export DAPR_REDISSTREAM="${DAPR_REDISSTREAM:-$BUILD/dapr-redisstream}"
+}
+
+# prepare PRESET: the same, and also builds the second daprd that the tests use.
+prepare() {
+  prepare_demo "$1"
+  when_changed sidecar-1.14 build_parallel_daprd
 }

@@ -3,9 +3,12 @@
 import os
 import subprocess
 
+import pytest
+
 from support import programs
 
 
+@pytest.mark.daprd("1.18", reason="the suite is that version's, and it starts no daprd")
 def test_conformance(redis, component):
     env = {"COMPONENT_SOCKET": str(component.socket_path), "REDIS_HOST": redis.address}
     suite = subprocess.run(

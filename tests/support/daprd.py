@@ -64,8 +64,17 @@ class Daprd(Process):
     """`resources` come from support.manifests. Without `component` it has only the built-in."""
 
     def __init__(
-        self, folder, *resources, component=None, app=None, app_id=None, flags=(), env=None
+        self,
+        folder,
+        *resources,
+        version=programs.SERIAL,
+        component=None,
+        app=None,
+        app_id=None,
+        flags=(),
+        env=None,
     ):
+        self.version = version
         self.http_port, self.grpc_port = free_port(), free_port()
         # daprd derives its internal port from the app ID, so two with one ID can collide.
         self.app_id = app_id or f"app-{self.http_port}"
@@ -75,7 +84,7 @@ class Daprd(Process):
         options = [("grpc.max_receive_message_length", -1), ("grpc.max_reconnect_backoff_ms", 200)]
         self.channel = grpc.insecure_channel(f"127.0.0.1:{self.grpc_port}", options)
         self.stub = api_service_v1.DaprStub(self.channel)
-        command = [programs.daprd(), "--app-id", self.app_id, "--resources-path", folder]
+        command = [programs.daprd(version), "--app-id", self.app_id, "--resources-path", folder]
         command += ["--dapr-http-port", self.http_port, "--dapr-grpc-port", self.grpc_port]
         command += ["--dapr-listen-addresses", "127.0.0.1", "--enable-metrics=false"]
         command += ["--config", self._write_configuration(folder), *flags]
@@ -92,7 +101,8 @@ class Daprd(Process):
         resolver = {"component": "sqlite", "version": "v1", "configuration": database}
         path = folder.with_suffix(".yaml")
         header = {"apiVersion": "dapr.io/v1alpha1", "kind": "Configuration"}
-        spec = {"nameResolution": resolver}
+        # Hot reloading is on by default only from 1.18.
+        spec = {"nameResolution": resolver, "features": [{"name": "HotReload", "enabled": True}]}
         path.write_text(yaml.safe_dump({**header, "metadata": {"name": "test"}, "spec": spec}))
         return path
 

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from support import manifests
+from support import manifests, programs
 from support.app import App
 from support.client import Client
 from support.component import Component
@@ -24,6 +24,7 @@ class Rig(contextlib.ExitStack):
         # Not TMPDIR, which can be long: a socket's path is limited to 108 bytes.
         self.root = Path(tempfile.mkdtemp(prefix="rs-", dir="/tmp"))
         self.processes = []
+        self.daprd_version = programs.SERIAL
         self._numbers = itertools.count(1)
         self.callback(shutil.rmtree, self.root, ignore_errors=True)
         self.servers = self.enter_context(contextlib.ExitStack())
@@ -68,6 +69,7 @@ class Rig(contextlib.ExitStack):
         return client
 
     def daprd(self, *resources, start=True, **options):
+        options.setdefault("version", self.daprd_version)
         return self.own(Daprd(self.folder("daprd"), *resources, **options), self.callers, start)
 
     def sidecar(self, kind, redis, *resources, settings=None, component=None, **options):
