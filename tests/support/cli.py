@@ -15,11 +15,11 @@ BAD_OPTION = 105
 TEMPLATE_VARIABLES = {"APP_ID", "NAMESPACE", "POD_NAME"}
 
 
-def run(*words, status=0, env=None, **options):
-    """Returns the finished process, which must have ended with `status`."""
+def run(*words, status=0, env=None, program=None, **options):
+    """Returns the finished process, which must have ended with `status` unless that is None."""
     inherited = {key: os.environ[key] for key in os.environ.keys() - TEMPLATE_VARIABLES}
     done = subprocess.run(
-        [programs.component(), *map(str, words)],
+        [program or programs.component(), *map(str, words)],
         env=inherited | (env or {}),
         capture_output=True,
         text=True,
@@ -27,7 +27,7 @@ def run(*words, status=0, env=None, **options):
         check=False,
         **options,
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (None, done.returncode), done.stdout + done.stderr
     return done
 
 

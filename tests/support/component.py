@@ -17,7 +17,16 @@ _LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 class Component(Process):
     """Configured through the environment, so `flags` and `env` can override anything."""
 
-    def __init__(self, folder, *flags, name="redisstream", socket_folder=None, env=None, **options):
+    def __init__(
+        self,
+        folder,
+        *flags,
+        name="redisstream",
+        socket_folder=None,
+        env=None,
+        program=None,
+        **options,
+    ):
         self.name = name
         self.socket_folder = socket_folder or folder
         self.socket_path = self.socket_folder / f"{name}.sock"
@@ -28,13 +37,22 @@ class Component(Process):
             "REDISSTREAM_LOG_FORMAT": "json",
             "REDISSTREAM_HTTP_ADDRESS": f"127.0.0.1:{self.http_port}",
         }
-        command = [programs.component(), *flags]
+        command = [program or programs.component(), *flags]
         super().__init__(command, folder.with_suffix(".log"), defaults | (env or {}), **options)
 
     def start(self):
         super().start()
         self.wait_until_up(self._listens)
         return self
+
+    @property
+    def program(self):
+        """The binary. Set it while the process is down, to upgrade it in place."""
+        return self.command[0]
+
+    @program.setter
+    def program(self, path):
+        self.command[0] = str(path)
 
     def _listens(self):
         with socket.socket(socket.AF_UNIX) as probe:
@@ -62,16 +80,20 @@ class Component(Process):
     def ready(self):
         return self.get("/readyz")[0] == 200
 
-    def metric(self, name, **labels):
-        """The sum of the series of redisstream_<name> that have these labels; 0 with none."""
+    def samples(self, name, **labels):
+        """The labels and the value of each series of redisstream_<name> that has these labels."""
         status, text = self.get("/metrics")
         assert status == 200
-        return sum(
-            float(value)
-            for series, found, value in _SAMPLE.findall(text)
-            if series == f"redisstream_{name}"
-            and labels.items() <= dict(_LABEL.findall(found)).items()
-        )
+        series = [
+            (dict(_LABEL.findall(found)), float(value))
+            for family, found, value in _SAMPLE.findall(text)
+            if family == f"redisstream_{name}"
+        ]
+        return [(found, value) for found, value in series if labels.items() <= found.items()]
+
+    def metric(self, name, **labels):
+        """The sum of those samples; 0 with none."""
+        return sum(value for _, value in self.samples(name, **labels))
 
     def wait_for_metric(self, name, expected, **labels):
         wait_until(
