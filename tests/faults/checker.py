@@ -7,41 +7,70 @@ from dataclasses import dataclass
 from faults.history import Step
 
 DELIVERIES = (Step.HANDLED, Step.FAILED, Step.UNANSWERED)
+# An entry's delivery may be cut short this often for free. Each further ending is an attempt.
+FREE_ENDINGS = 3
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of time, in Unix milliseconds."""
+
+    first: int
+    last: int
+
+    def overlaps(self, other):
+        return self.first <= other.last and other.first <= self.last
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    message: str
+    life: Span  # From when the original was stored until the letter was.
 
 
 @dataclass
 class Verdict:
-    lost: list  # Confirmed, and neither handled nor dead-lettered.
-    unexpected: list  # Delivered or dead-lettered, and never published.
-    premature: list  # Dead-lettered with attempts left.
-    reordered: list  # Delivered before the message ahead of it was finished.
+    found: dict  # For each kind of violation, the messages that show it.
     figures: dict  # Duplicates among them: at-least-once delivery allows those.
 
     @property
     def violations(self):
         """The kinds that occurred, each with its count and its first few messages."""
-        kinds = ("lost", "unexpected", "premature", "reordered")
-        found = {kind: getattr(self, kind) for kind in kinds}
-        return {
-            kind: (len(messages), messages[:10]) for kind, messages in found.items() if messages
-        }
+        return {kind: (len(found), found[:10]) for kind, found in self.found.items() if found}
 
 
-def check(history, dead_letters, max_deliver, ordered=False):
-    """With `ordered`, there must have been one publish at a time."""
+def check(history, dead_letters, max_deliver, ordered=False, endings=()):
+    """Finds the messages that were:
+
+    lost        confirmed, and neither handled nor dead-lettered;
+    unexpected  delivered or dead-lettered, and never published;
+    premature   dead-lettered with attempts left;
+    reordered   delivered before the one ahead was finished. This needs `ordered`, and one publish
+                at a time.
+
+    `endings` has a Span for each time that a subscription closed, or a member died or may have lost
+    its lease.
+    """
     attempted = set(history.messages(Step.ATTEMPTED))
     confirmed = history.messages(Step.CONFIRMED)
     handled = history.messages(Step.HANDLED)
     failures = collections.Counter(history.messages(Step.FAILED))
     delivered = history.messages(*DELIVERIES)
-    dead = set(dead_letters)
+    dead = {letter.message for letter in dead_letters}
     finished = dead.union(handled)
     lost = [message for message in confirmed if message not in finished]
+    premature = {
+        letter.message
+        for letter in dead_letters
+        if failures[letter.message] + _charged_endings(letter, endings) < max_deliver
+    }
     return Verdict(
-        lost=lost,
-        unexpected=sorted(dead.union(delivered) - attempted),
-        premature=sorted(message for message in dead if failures[message] < max_deliver),
-        reordered=_reordered(history, confirmed, dead, max_deliver) if ordered else [],
+        found={
+            "lost": lost,
+            "unexpected": sorted(dead.union(delivered) - attempted),
+            "premature": sorted(premature),
+            "reordered": _reordered(history, confirmed, dead, max_deliver) if ordered else [],
+        },
         figures={
             "attempted": len(attempted),
             "confirmed": len(confirmed),
@@ -56,6 +85,11 @@ def check(history, dead_letters, max_deliver, ordered=False):
     )
 
 
+def _charged_endings(letter, endings):
+    """A member can hold an entry unsent, so any ending within the entry's life may have hit it."""
+    return max(0, sum(letter.life.overlaps(ending) for ending in endings) - FREE_ENDINGS)
+
+
 def _reordered(history, confirmed, dead, max_deliver):
     """An unconfirmed publish can be stored at any later time, so it has no place in the order."""
     started, finished, failures = {}, {}, collections.Counter()
@@ -65,7 +99,7 @@ def _reordered(history, confirmed, dead, max_deliver):
         failures[message] += step is Step.FAILED
         if step is Step.HANDLED or (message in dead and failures[message] >= max_deliver):
             finished.setdefault(message, moment)
-    # One that never finished is reported as lost, or as premature.
+    # The others are lost or premature, or were given up at an ending whose moment we do not know.
     sequence = [message for message in confirmed if message in finished]
     pairs = itertools.pairwise(sequence)
     return [later for earlier, later in pairs if started[later] < finished[earlier]]

@@ -5,6 +5,8 @@ None waits for the members to recover, so the next one often strikes during the 
 
 import time
 
+CHURN_CLOSINGS = 4
+
 
 def _hang(member):
     """Lets unanswered deliveries gather, so that the fault finds entries in flight."""
@@ -14,13 +16,23 @@ def _hang(member):
 
 def kill_member(redis, member, seconds):
     _hang(member)
-    member.assert_streams_are_open()
-    member.component.kill()
-    member.available = False
-    member.client.close()
+    member.kill()
     time.sleep(seconds)
-    member.component.start()
-    member.connect()
+    member.start()
+
+
+def replace_member(program):
+    """One step of a rolling upgrade, or of a rollback."""
+
+    def inject(redis, member, seconds):
+        _hang(member)
+        member.terminate()
+        member.component.program = program
+        time.sleep(seconds)
+        member.start()
+
+    inject.__name__ = f"replace_member with {program}"
+    return inject
 
 
 def suspend_member(redis, member, seconds):
@@ -32,7 +44,7 @@ def suspend_member(redis, member, seconds):
 
 
 def churn_subscriptions(redis, member, seconds):
-    for _ in range(3):
+    for _ in range(CHURN_CLOSINGS - 1):
         member.unsubscribe()
         member.subscribe()
         time.sleep(seconds / 50)
@@ -80,6 +92,11 @@ def move_slots(redis, member, seconds):
         redis.migrate(topic)
         time.sleep(seconds / 4)
         redis.finish_move(topic)
+
+
+def most_endings(inject):
+    """How often a fault can cut one entry's delivery short, by a closing, a death or a lapse."""
+    return CHURN_CLOSINGS if inject is churn_subscriptions else 1
 
 
 MEMBER_FAULTS = [kill_member, suspend_member, churn_subscriptions]

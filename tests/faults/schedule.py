@@ -1,5 +1,6 @@
 """Which faults strike whom, and for how long. A seed fixes that, though not the exact timing."""
 
+import os
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from faults.workload import LEASE_SECONDS
 
 MEMBERS = 3
+SEED = int(os.environ.get("FAULTS_SEED", "1"))
+SCHEDULES = {"short": (8, 2_000, 600), "long": (200, 100_000, 3_600)}
+FAULT_COUNT, MESSAGES, TIMEOUT = SCHEDULES[os.environ.get("FAULTS_SCHEDULE", "short")]
 
 
 @dataclass(frozen=True)

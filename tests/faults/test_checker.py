@@ -2,20 +2,25 @@
 
 import pytest
 
-from faults.checker import check
+from faults.checker import DeadLetter, Span, check
 from faults.history import History, Step
 
 ANSWERS = {"+": Step.HANDLED, "-": Step.FAILED, "?": Step.UNANSWERED}
 
 
-def judge(deliveries, confirmed="abc", unconfirmed="", dead="", ordered=True):
-    """A message is a letter. A delivery adds + if handled, - if failed, and ? if unanswered."""
+def judge(deliveries, confirmed="abc", unconfirmed="", dead="", ordered=True, endings=()):
+    """A message is a letter. A delivery adds + if handled, - if failed, and ? if unanswered.
+
+    A dead letter's original lived from 10 to 20. `endings` are moments.
+    """
     history = History()
     history.record(Step.ATTEMPTED, *unconfirmed, *confirmed)
     history.record(Step.CONFIRMED, *confirmed)
     for message, answer in deliveries.split():
         history.record(ANSWERS[answer], message)
-    return check(history, list(dead), max_deliver=2, ordered=ordered)
+    letters = [DeadLetter(message, Span(10, 20)) for message in dead]
+    spans = [Span(moment, moment) for moment in endings]
+    return check(history, letters, max_deliver=2, ordered=ordered, endings=spans)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +34,8 @@ def judge(deliveries, confirmed="abc", unconfirmed="", dead="", ordered=True):
         ("a+ b+ c+", {"unconfirmed": "x"}),
         ("a+ b+ x+ c+", {"unconfirmed": "x"}),
         ("c+ a- b+ a+", {"ordered": False}),
+        ("a+ b? b? b? b? b- c+", {"dead": "b", "endings": [10, 12, 13, 20]}),
+        ("a+ c+", {"dead": "b", "endings": [11, 12, 13, 14, 15]}),
     ],
 )
 def test_what_is_allowed(deliveries, options):
@@ -44,6 +51,10 @@ def test_what_is_allowed(deliveries, options):
         ("a+ b+ c+ x?", {}, "unexpected", "x"),
         ("a+ b+ c+ x- x-", {"dead": "x"}, "unexpected", "x"),
         ("a+ b? b- c+", {"dead": "b"}, "premature", "b"),
+        ("a+ b- c+", {"dead": "b", "endings": [11, 12, 13]}, "premature", "b"),
+        ("a+ c+", {"dead": "b", "endings": [11, 12, 13, 14]}, "premature", "b"),
+        ("a+ b- c+", {"dead": "b", "endings": [9, 11, 12, 13, 21]}, "premature", "b"),
+        ("a+ c+", {"endings": [11, 12, 13, 14, 15]}, "lost", "b"),
         ("a+ c+ b+", {}, "reordered", "c"),
         ("a- b+ a+ c+", {}, "reordered", "b"),
         ("a? b? a+ b+ c+", {}, "reordered", "b"),

@@ -5,25 +5,22 @@ FAULTS_SEED and FAULTS_SCHEDULE work as in test_faults.py.
 
 import collections
 import itertools
-import os
 import random
 import time
+from functools import partial
 
 import grpc
 import pytest
 
 from faults import injection
 from faults.history import History, Step
-from faults.schedule import MEMBERS, plan
+from faults.schedule import FAULT_COUNT, MEMBERS, SEED, TIMEOUT, plan
 from faults.workload import PUBLISH_SECONDS, Member, Publisher
 from support import streams, upkeep
 from support.cluster import Cluster
 from support.queues import wait_until_drained
 from support.wait import wait_for_value, wait_until
 
-SEED = int(os.environ.get("FAULTS_SEED", "1"))
-SCHEDULES = {"short": (8, 600), "long": (200, 3_600)}
-FAULT_COUNT, TIMEOUT = SCHEDULES[os.environ.get("FAULTS_SCHEDULE", "short")]
 DEPLOYMENTS = {"node": lambda rig: rig.redis(), "cluster": Cluster}
 PER_SECOND = 150
 KEPT, TRIMMED = "kept", "trimmed"
@@ -36,7 +33,6 @@ class DelayedQueue:
 
     def __init__(self, topic):
         self.topic = topic
-        self.metadata = {}
         self.history = History()
         self.due = {}
         self.confirmed_at = {}
@@ -56,7 +52,10 @@ class DelayedQueue:
             return
         self.confirmed_at |= dict.fromkeys(messages, upkeep.now())
 
-    def handle(self, member, delivery):
+    def subscribe(self, member):
+        return member.client.subscribe(self.topic, partial(self._handle, member), wait=False)
+
+    def _handle(self, member, delivery):
         if not member.hung:
             self.history.record(Step.HANDLED, delivery.text)
             delivery.ack()

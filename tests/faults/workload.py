@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import signal
 import threading
 import time
 
@@ -27,17 +28,24 @@ BATCH = 40
 PUBLISH_SECONDS = 2
 
 
-class Queue:
-    """A topic. Of its messages, one in 50 fails once, and one in 250 fails every time."""
+def number_of(message):
+    return int(message.rpartition("-")[2])
 
-    def __init__(self, topic, ordered):
+
+def answer_to(message, earlier_answers):
+    """One message in 50 fails once, and one in 250 fails every time."""
+    number = number_of(message)
+    fails = number % 250 == 0 or (number % 50 == 7 and earlier_answers == 0)
+    return Step.FAILED if fails else Step.HANDLED
+
+
+class Topic:
+    """Publishes numbered messages, and records which of them were confirmed."""
+
+    def __init__(self, topic):
         self.topic = topic
-        self.ordered = ordered
-        # Members of a shared group run side by side, so only `failover` gives a total order.
-        self.metadata = {"subscribeType": "failover", "concurrency": 1} if ordered else {}
         self.history = History()
         self._numbers = itertools.count(1)
-        self._answers = collections.Counter()
 
     @property
     def confirmed(self):
@@ -54,49 +62,83 @@ class Queue:
         assert not reply.failed_entries
         self.history.record(Step.CONFIRMED, *messages)
 
-    def handle(self, member, delivery):
+
+class Queue(Topic):
+    """A topic that all members read in one durable group."""
+
+    def __init__(self, topic, ordered):
+        super().__init__(topic)
+        self.ordered = ordered
+        self.served_by = set()  # The programs that have delivered from it.
+        self._answers = collections.Counter()
+
+    def subscribe(self, member):
+        # Members of a shared group run side by side, so only `failover` gives a total order.
+        metadata = {"subscribeType": "failover", "concurrency": 1} if self.ordered else {}
+        handle = functools.partial(self._handle, member, member.component.program)
+        return member.client.subscribe(self.topic, handle, wait=False, **metadata)
+
+    def _handle(self, member, program, delivery):
         message = delivery.text
         if member.hung:
             return self.history.record(Step.UNANSWERED, message)
+        answer = answer_to(message, self._answers[message])
         self._answers[message] += 1
-        number = int(message.rpartition("-")[2])
-        fails = number % 250 == 0 or (number % 50 == 7 and self._answers[message] == 1)
-        self.history.record(Step.FAILED if fails else Step.HANDLED, message)
-        return delivery.fail() if fails else delivery.ack()
+        self.served_by.add(program)
+        self.history.record(answer, message)
+        return delivery.fail() if answer is Step.FAILED else delivery.ack()
 
 
 class Member:
     """A component, and a client that plays its daprd. `link` is its way to Redis."""
 
-    def __init__(self, rig, link, queues):
+    def __init__(self, rig, link, queues, program=None):
         self.link = link
         self.topics = [queue.topic for queue in queues]
-        self.component = rig.component()
+        self.component = rig.component(program=program)
         self.hung = False  # Its handlers take deliveries, and answer none.
         self.available = False  # For publishing.
+        self.endings = 0  # How often its subscriptions have begun to end, in any way.
         self._rig, self._queues = rig, queues
-        self.connect()
+        self._connect()
 
-    def connect(self):
+    def start(self):
+        self.component.start()
+        self._connect()
+
+    def _connect(self):
         self.client = self._rig.client(self.component)
         settings = self.link.settings | SETTINGS
         wait_until(lambda: not self.client.init(**settings), "Init", ignoring=grpc.RpcError)
         self.subscribe()
         self.available = True
 
+    def kill(self):
+        self._begin_ending()
+        self.component.kill()
+        self.available = False
+        self.client.close()
+
+    def terminate(self):
+        """As in a pod that is replaced, the component is told to stop and then daprd goes."""
+        self._begin_ending()
+        self.component.signal(signal.SIGTERM)
+        self.available = False
+        self.client.close()
+        assert self.component.wait() == 0
+
     def subscribe(self):
         self.hung = False
-        self._subscriptions = [
-            self.client.subscribe(
-                queue.topic, functools.partial(queue.handle, self), wait=False, **queue.metadata
-            )
-            for queue in self._queues
-        ]
+        self._subscriptions = [queue.subscribe(self) for queue in self._queues]
 
     def unsubscribe(self):
-        self.assert_streams_are_open()
+        self._begin_ending()
         for subscription in self._subscriptions:
             subscription.close()
+
+    def _begin_ending(self):
+        self.assert_streams_are_open()
+        self.endings += 1
 
     def assert_streams_are_open(self):
         ended = [subscription.ended for subscription in self._subscriptions]
