@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from support import programs
+from support.releases import RELEASES
 
 
 def _first(pattern: str, text: str) -> str:
@@ -19,7 +20,7 @@ def _output(*command: str) -> str:
     return subprocess.check_output(command, text=True)
 
 
-def describe() -> dict[str, str]:
+def describe(against_release: bool) -> dict[str, str]:
     processor = _first(r"^model name\s*:(.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     # A Go program carries its modules' versions as text.
@@ -31,6 +32,7 @@ def describe() -> dict[str, str]:
         "System": f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Linux {platform.release()}",
         "Load average at the start": f"{os.getloadavg()[0]:.2f}",
         "dapr-redisstream": _first(r"(\d\S*)", _output(programs.component(), "--version")),
+        **({"Release": RELEASES[-1].commit} if against_release else {}),
         "daprd": _first(r"\tgithub\.com/dapr/dapr\tv?(\S+)", modules),
         "Redis": _first(r"\bv=(\S+)", _output(programs.redis_server(), "--version")),
     }

@@ -4,7 +4,7 @@ import time
 
 from bench import load, meters
 from bench.load import Figures, Load
-from bench.stack import BUILT_IN, GROUP, LIMIT, OURS, TOPIC, Backlog, Stack, running
+from bench.stack import BUILT_IN, GROUP, LIMIT, OURS, RELEASE, TOPIC, Backlog, Stack, running
 from support.streams import pending
 from support.wait import wait_for_value, wait_until
 
@@ -29,7 +29,7 @@ def drain(target: str, *, count: int, concurrency: int, alone: bool = False) -> 
     with running(target, alone=alone, backlog=Backlog(count), concurrency=concurrency) as stack:
         cpu = meters.CpuMeter(stack.processes)
         figures = load.run(stack, "drain", count=count, tolerate=",".join(tolerate))
-        if target == OURS:  # The generator may hang up on its last answers.
+        if target in (OURS, RELEASE):  # The generator may hang up on its last answers.
             wait_until(lambda: pending(stack.redis, TOPIC, GROUP) <= 2 * concurrency, "the acks")
         return figures | cpu.per_message(count)
 

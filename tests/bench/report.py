@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from bench.goals import Verdict
+from bench.regressions import Comparison
 from bench.results import Ref, Results, number
+from bench.stack import OURS, RELEASE
 from bench.workloads import ALL
 
 QUICK_WARNING = (
@@ -21,6 +23,8 @@ NOTES = """\
 - `backlog` and `large` take only the head of the backlog, with a pause after each message.
 - `latency`, `latency-light` and `gateway` aim at 1,000, 250 and 500 messages/s. Their `rate` is
   what was reached.
+- Against the release, "with noise" is a 98% interval for the ratio. A figure is worse, or better,
+  only if the whole interval is. That takes at least 5 rounds.
 - In figure names, `cpu_us` is microseconds of CPU a message, and `rate` is a count a second."""
 
 
@@ -29,8 +33,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def _cells(results: Results, ref: Ref) -> list[object]:
-    return [results.summary(replace(ref, target=target)) or "" for target in ALL]
+def _cells(results: Results, ref: Ref, targets: Sequence[str] = ALL) -> list[object]:
+    return [results.summary(replace(ref, target=target)) or "" for target in targets]
 
 
 def goal_table(results: Results, verdicts: list[Verdict]) -> str:
@@ -48,13 +52,32 @@ def goal_table(results: Results, verdicts: list[Verdict]) -> str:
     return _table(["Workload", "Rounds", *ALL, "Goal", "Ratio", "Result"], rows)
 
 
+def release_table(comparisons: list[Comparison]) -> str:
+    rows = (
+        [
+            each.workload,
+            f"`{each.figure}`",
+            each.release,
+            each.ours,
+            f"{each.ratio:.2f}",
+            "{:.2f} to {:.2f}".format(*each.interval) if each.interval else "",
+            "**worse**" if each.verdict == "worse" else each.verdict,
+        ]
+        for each in comparisons
+    )
+    return _table(["Workload", "Figure", RELEASE, OURS, "Ratio", "With noise", "Result"], rows)
+
+
 def figure_table(results: Results) -> str:
+    measured = {target for targets in results.samples.values() for target in targets}
+    columns = [target for target in (*ALL, RELEASE) if target in measured]
     rows = []
     for workload, targets in results.samples.items():
         figures = {name for samples in targets.values() for name in samples[0]}
         for figure in sorted(figures):
-            rows.append([workload, f"`{figure}`", *_cells(results, Ref(workload, "", figure))])
-    return _table(["Workload", "Figure", *ALL], rows)
+            cells = _cells(results, Ref(workload, "", figure), columns)
+            rows.append([workload, f"`{figure}`", *cells])
+    return _table(["Workload", "Figure", *columns], rows)
 
 
 @dataclass(frozen=True)
@@ -63,14 +86,17 @@ class Run:
     quick: bool
     results: Results
     verdicts: list[Verdict]
+    comparisons: list[Comparison]
     failed: list[str]
 
     def headline(self) -> str:
-        """The table of goals, or of figures if these workloads have no goal, and any warnings."""
+        """The tables of verdicts, or of figures if these workloads have none, and any warnings."""
         sections = [QUICK_WARNING] if self.quick else []
         if self.verdicts:
             sections.append(goal_table(self.results, self.verdicts))
-        elif self.results.samples:
+        if self.comparisons:
+            sections.append(release_table(self.comparisons))
+        if self.results.samples and not (self.verdicts or self.comparisons):
             sections.append(figure_table(self.results))
         if self.failed:
             sections.append(f"**Went wrong, and so left out: {', '.join(self.failed)}.**")
@@ -80,7 +106,7 @@ class Run:
         sections = ["# Benchmark", self.headline(), NOTES]
         sections += ["![Messages a second, by workload and target](chart.svg)"]
         sections += ["## Machine", _table(["Item", "Value"], self.machine.items())]
-        if self.verdicts:
+        if self.verdicts or self.comparisons:
             sections += ["## All figures", figure_table(self.results)]
         return "\n\n".join(sections) + "\n"
 
@@ -91,5 +117,6 @@ class Run:
             for v in self.verdicts
         ]
         document = {"machine": self.machine, "quick": self.quick, "failed": self.failed}
-        document |= {"goals": goals, "samples": self.results.samples}
+        compared = [asdict(c) | {"ratio": c.ratio, "verdict": c.verdict} for c in self.comparisons]
+        document |= {"goals": goals, "against_release": compared, "samples": self.results.samples}
         return json.dumps(document, indent=2, ensure_ascii=False) + "\n"

@@ -35,10 +35,14 @@ class Results:
     def add(self, workload: str, target: str, figures: Figures) -> None:
         self.samples.setdefault(workload, {}).setdefault(target, []).append(figures)
 
+    def values(self, ref: Ref) -> list[float]:
+        """One for each round."""
+        samples = self.samples.get(ref.workload, {}).get(ref.target, [])
+        return [sample[ref.figure] for sample in samples if ref.figure in sample]
+
     def summary(self, ref: Ref) -> Summary | None:
         """None if that was not measured."""
-        samples = self.samples.get(ref.workload, {}).get(ref.target, [])
-        values = [sample[ref.figure] for sample in samples if ref.figure in sample]
+        values = self.values(ref)
         if not values:
             return None
         return Summary(statistics.median(values), min(values), max(values), len(values))

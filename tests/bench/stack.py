@@ -13,12 +13,18 @@ from pathlib import Path
 from support import manifests, programs
 from support.process import Process
 from support.redis_server import RedisServer
+from support.releases import RELEASES
 from support.rig import Rig
 from support.wire import as_strings
 
 GROUP = "bench-0"
-BUILT_IN, OURS, LIMIT = "built-in", "redisstream", "limit"
-TYPES = {BUILT_IN: manifests.BUILT_IN, OURS: manifests.OURS, LIMIT: "pubsub.limit"}
+BUILT_IN, OURS, LIMIT, RELEASE = "built-in", "redisstream", "limit", "release"
+TYPES = {
+    BUILT_IN: manifests.BUILT_IN,
+    OURS: manifests.OURS,
+    LIMIT: "pubsub.limit",
+    RELEASE: manifests.OURS,
+}
 TOPIC = "bench"
 MESSAGE_BYTES = 256
 # The built-in holds a connection for every subscription, open or closed.
@@ -105,10 +111,11 @@ def running(
         component = None
         if target == BUILT_IN:
             settings["poolSize"] = POOL_SIZE
-        elif target == OURS:
+        elif target in (OURS, RELEASE):
             settings["deliverPolicy"] = "all" if backlog else "live"
             component = rig.component(
-                env={"REDISSTREAM_HTTP_ADDRESS": None, "REDISSTREAM_LOG_FORMAT": None}
+                program=RELEASES[-1].program if target == RELEASE else None,
+                env={"REDISSTREAM_HTTP_ADDRESS": None, "REDISSTREAM_LOG_FORMAT": None},
             )
         else:
             component = rig.own(Limit(rig.folder("limit")), rig.components)
