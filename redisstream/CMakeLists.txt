@@ -14,12 +14,24 @@ foreach(script ${scripts})
 endforeach()
 file(CONFIGURE OUTPUT lua_sources.inc CONTENT "@rows@" @ONLY)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(redisstream STATIC ${sources})
+# These files are all that touches the machine: its clock, randomness, threads, files and network.
+# The simulator links the rest with its own versions of them.
+set(platform io/clock.cc io/http_client.cc io/loop.cc io/random.cc io/socket.cc io/system.cc io/tls.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+list(REMOVE_ITEM sources ${platform})
+
+add_library(redisstream_core STATIC ${sources})
 # The fault suite swaps this object for a broken one.
 set_source_files_properties(runtime/feed.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(redisstream PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(redisstream SYSTEM PRIVATE ${ASIO_INCLUDE})
-target_link_libraries(redisstream
+target_include_directories(redisstream_core PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(redisstream_core
   PUBLIC warnings Threads::Threads
-  PRIVATE OpenSSL::SSL CURL::libcurl nlohmann_json::nlohmann_json PkgConfig::HIREDIS)
+  PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::HIREDIS)
+
+add_library(redisstream_platform OBJECT ${platform})
+target_include_directories(redisstream_platform SYSTEM PRIVATE ${ASIO_INCLUDE})
+target_link_libraries(redisstream_platform PUBLIC redisstream_core PRIVATE OpenSSL::SSL CURL::libcurl)
+
+# The whole library.
+add_library(redisstream INTERFACE)
+target_link_libraries(redisstream INTERFACE redisstream_platform $<TARGET_OBJECTS:redisstream_platform>)

@@ -5,7 +5,13 @@
 
 namespace redisstream {
 
-using Clock = std::chrono::steady_clock;
+// The steady clock. Its reading is supplied at link time, so that the simulator can give its own.
+struct Clock {
+  using duration = std::chrono::steady_clock::duration;
+  using time_point = std::chrono::steady_clock::time_point;
+  static time_point now();
+};
+
 using TimePoint = Clock::time_point;
 using Millis = std::chrono::milliseconds;
 using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
@@ -18,8 +24,6 @@ inline constexpr Millis kOff{0};
 inline Millis ToMillis(Clock::duration span) { return std::chrono::duration_cast<Millis>(span); }
 
 // This machine's wall clock. Whatever members must agree on uses Redis's clock instead.
-inline std::int64_t UnixMillis() {
-  return ToMillis(std::chrono::system_clock::now().time_since_epoch()).count();
-}
+std::int64_t UnixMillis();
 
 }  // namespace redisstream
