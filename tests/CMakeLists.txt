@@ -10,3 +10,4 @@ target_link_libraries(unit-tests PRIVATE
 add_test(NAME unit COMMAND unit-tests)
 
 add_subdirectory(bench)
+add_subdirectory(sim)

@@ -1,0 +1,228 @@
+// Where a `live` subscription starts: nothing from before its opening, and everything after.
+#include <algorithm>
+
+#include "tests/sim/checks/facts.h"
+
+namespace redisstream::sim {
+namespace {
+
+// An opening is placed to within a round trip, and entry IDs count in milliseconds.
+constexpr Clock::duration kOpeningError = 2 * kLongestHop + 1ms;
+
+// The time that a member takes to leave its group, when nothing is in its way.
+constexpr Millis kLeaving = 100ms;
+
+// Within this time a member finds an entry that went astray, such as in a read that it gave up on.
+constexpr Millis kRecovery = kLease;
+
+using Subscriptions = std::vector<const Subscription*>;
+
+Subscriptions InGroupOf(const History& history, const Subscription& one) {
+  Subscriptions group;
+  for (const Subscription& other : history.subscriptions) {
+    if (other.topic == one.topic && other.group == one.group) group.push_back(&other);
+  }
+  return group;
+}
+
+// While Redis may count the subscription's member as having the group open. One that could not
+// leave stays until its lease ends, and a late packet or a backward step puts that off.
+Span Presence(const History& history, const Subscription& subscription) {
+  if (subscription.closed == kNever) return {subscription.opened, kNever};
+  TimePoint until = subscription.closed + kLeaving;
+  for (const Trouble& trouble : history.troubles) {
+    const Span felt{trouble.span.from, trouble.span.until + kLongestRetransmission};
+    if (!trouble.Hits(subscription.pod) || !felt.Overlaps({subscription.closed, until})) continue;
+    const bool late_packets = trouble.kind == Trouble::Kind::kNetwork;
+    until = std::max(until, (late_packets ? felt.until : subscription.closed + kLeaving) + kLease);
+  }
+  for (const ClockSetting& setting : history.clock) {
+    if (setting.step < 0ms && Span{subscription.closed - kLease, until}.Contains(setting.since)) {
+      until += std::min(-setting.step, kLease);
+    }
+  }
+  return {subscription.opened, until};
+}
+
+// Since when the group had been open without a break, at a subscription's opening.
+TimePoint OpenSince(const std::vector<Span>& presences, TimePoint opened) {
+  for (auto presence = presences.rbegin(); presence != presences.rend(); ++presence) {
+    if (presence->Contains(opened)) opened = presence->from;
+  }
+  return opened;
+}
+
+// The first time from `since` on at which a subscription was sent a later entry than `message`.
+TimePoint PassedAt(const History& history, const Subscription& subscription,
+                   const Publication& message, TimePoint since) {
+  const auto sent = [&](std::size_t index) { return history.deliveries[index].sent; };
+  for (auto index = std::ranges::lower_bound(subscription.deliveries, since, {}, sent);
+       index != subscription.deliveries.end(); ++index) {
+    if (history.messages[history.deliveries[*index].message].position > message.position) {
+      return sent(*index);
+    }
+  }
+  return kNever;
+}
+
+// Each time for which daprd turned away all that the subscription was sent, if that lasted for
+// staleAfter.
+std::vector<Span> Outages(const History& history, const Subscription& subscription) {
+  std::vector<std::pair<TimePoint, bool>> answers{
+      {std::min(subscription.closed, history.end), true}};
+  for (const std::size_t index : subscription.deliveries) {
+    const Delivery& delivery = history.deliveries[index];
+    const bool verdict =
+        delivery.end == Delivery::End::kSuccess || delivery.end == Delivery::End::kFailure;
+    const bool away =
+        delivery.end == Delivery::End::kUnseen || delivery.end == Delivery::End::kCrashed;
+    if (verdict || away) answers.emplace_back(delivery.ended, verdict);
+  }
+  std::ranges::sort(answers);
+  std::vector<Span> outages;
+  TimePoint since = kNever;
+  for (const auto& [time, reached] : answers) {
+    if (reached && since != kNever && time - since >= kStaleAfter) outages.push_back({since, time});
+    since = reached ? kNever : std::min(since, time);
+  }
+  return outages;
+}
+
+// Finds the gaps in what one subscription's group was sent.
+class GapFinder {
+ public:
+  GapFinder(const History& history, const Subscription& subscription)
+      : history_(history),
+        subscription_(subscription),
+        group_(InGroupOf(history, subscription)),
+        shared_(history.topics[subscription.topic].kind == Topic::Kind::kSharedLive) {}
+
+  [[nodiscard]] bool IsGap(const Publication& message) const {
+    if (!Owed(message) || Reached(message)) return false;
+    // A subscription that closes gives up its backlog, so it must have outlived the entry's turn.
+    const TimePoint turn = TurnOf(message);
+    const bool stays = subscription_.closing == kNever;
+    if (!stays && (turn == kNever || turn + kRecovery > subscription_.closing)) return false;
+    const Span wait{message.stored, turn == kNever ? history_.end : turn + kRecovery};
+    return !wait.Contains(RemovedAt(history_, message)) && !WentStale(message, wait) &&
+           !(shared_ && LeaseLost(message, wait));
+  }
+
+ private:
+  [[nodiscard]] bool Owed(const Publication& message) const {
+    const bool own = message.pod == subscription_.pod && message.published >= subscription_.opened;
+    return (own || message.stored > subscription_.opened + kOpeningError) &&
+           message.stored < subscription_.closing;
+  }
+
+  [[nodiscard]] bool Reached(const Publication& message) const {
+    return std::ranges::any_of(message.deliveries, [&](std::size_t index) {
+      const Delivery& delivery = history_.deliveries[index];
+      return delivery.end != Delivery::End::kUnseen &&
+             history_.subscriptions[delivery.subscription].group == subscription_.group;
+    });
+  }
+
+  // When whoever held the entry had moved on or closed, and then this subscription had moved on.
+  [[nodiscard]] TimePoint TurnOf(const Publication& message) const {
+    TimePoint free = message.stored;
+    for (const Publication::Handout& handout : message.handouts) {
+      for (const Subscription* holder : group_) {
+        if (holder->pod != handout.pod || holder == &subscription_) continue;
+        if (!Span{holder->opened, holder->closed}.Contains(handout.time)) continue;
+        free = std::max(
+            free, std::min(PassedAt(history_, *holder, message, handout.time), holder->closed));
+      }
+    }
+    return PassedAt(history_, subscription_, message, free);
+  }
+
+  [[nodiscard]] bool Held(const Publication& message, std::size_t pod) const {
+    return std::ranges::count(message.handouts, pod, &Publication::Handout::pod) > 0;
+  }
+
+  // It grew older than staleAfter at a member whose application could not be reached.
+  [[nodiscard]] bool WentStale(const Publication& message, Span wait) const {
+    for (const Subscription* holder : group_) {
+      if (!Held(message, holder->pod) || !wait.Overlaps({holder->opened, holder->closed})) continue;
+      for (const Span outage : Outages(history_, *holder)) {
+        if (!outage.Overlaps(wait)) continue;
+        const std::int64_t latest = RedisClockIn(history_, outage).most;
+        const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
+        const auto age = std::max<Clock::duration>(by_id, outage.until - message.stored);
+        if (age + kOpeningError >= kStaleAfter) return true;
+      }
+    }
+    return false;
+  }
+
+  // What a dead member held is dropped. And if this member counts as dead, one that joins has the
+  // group to itself, and skips.
+  [[nodiscard]] bool LeaseLost(const Publication& message, Span wait) const {
+    const bool joined = std::ranges::any_of(group_, [&](const Subscription* other) {
+      return other->member != subscription_.member && wait.Overlaps({other->opened, other->closed});
+    });
+    if (joined && AnyOverlaps(LeaseThreats(history_, subscription_.pod), wait)) return true;
+    return std::ranges::any_of(message.handouts, [&](const Publication::Handout& handout) {
+      return AnyOverlaps(LeaseThreats(history_, handout.pod), {handout.time, wait.until});
+    });
+  }
+
+  const History& history_;
+  const Subscription& subscription_;
+  const Subscriptions group_;
+  const bool shared_;
+};
+
+}  // namespace
+
+// A subscription that joins other members may get their backlog, but nothing older than that.
+void CheckNoReplay(const History& history, Violations& found) {
+  for (const Subscription& subscription : history.subscriptions) {
+    if (history.topics[subscription.topic].durable()) continue;
+    std::vector<Span> everyone;
+    std::vector<Span> others;
+    for (const Subscription* other : InGroupOf(history, subscription)) {
+      everyone.push_back(Presence(history, *other));
+      if (other->member != subscription.member) others.push_back(everyone.back());
+    }
+    const TimePoint group_opened = OpenSince(everyone, subscription.opened);
+    for (const std::size_t index : subscription.deliveries) {
+      const Delivery& delivery = history.deliveries[index];
+      const TimePoint stored = history.messages[delivery.message].stored;
+      if (stored >= subscription.opened - kOpeningError) continue;
+      const bool joined =
+          AnyOverlaps(others, {std::min(subscription.opened, delivery.sent), delivery.sent});
+      if (joined && stored >= group_opened - kOpeningError) continue;
+      found.push_back(
+          {"replay",
+           Cat(History::Payload(delivery.message), ", stored at ", stored, ", was sent to s",
+               delivery.subscription, ", which opened at ", subscription.opened),
+           subscription.topic,
+           {delivery.message},
+           {stored, delivery.sent}});
+    }
+  }
+}
+
+void CheckNoGap(const History& history, Violations& found) {
+  for (std::size_t index = 0; index < history.subscriptions.size(); ++index) {
+    const Subscription& subscription = history.subscriptions[index];
+    const Topic& topic = history.topics[subscription.topic];
+    if (topic.durable()) continue;
+    const GapFinder finder(history, subscription);
+    for (const std::size_t number : topic.stored) {
+      const Publication& message = history.messages[number];
+      if (!finder.IsGap(message)) continue;
+      found.push_back({"gap",
+                       Cat(History::Payload(number), ", stored at ", message.stored,
+                           ", never reached the group of s", index, ", which ", subscription.member,
+                           " opened at ", subscription.opened),
+                       subscription.topic,
+                       {number},
+                       {message.stored, message.stored + 2 * kLease}});
+    }
+  }
+}
+
+}  // namespace redisstream::sim

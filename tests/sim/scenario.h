@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/sim/history.h"
+
+namespace redisstream::sim {
+
+enum class Fault {
+  kKill,
+  kTerminate,
+  kFreeze,
+  kPartition,
+  kStall,
+  kReset,
+  kReopen,
+  kSibling,
+  kAppDown,
+  kAppCrash,
+  kAppFailing,
+  kRedisRestart,
+  kRedisWipe,
+  kClockForward,
+  kClockBack,
+};
+
+std::string_view Name(Fault fault);
+
+// What one seed is made of. Each takes only some of the possible topics, messages and faults, since
+// with all of them at once one fault would hide what another does.
+struct Scenario {
+  static Scenario Draw();
+
+  [[nodiscard]] bool Has(Fault fault) const;
+  [[nodiscard]] std::string Describe() const;
+
+  History start;  // The topics and the settings.
+  std::size_t replicas = 0;
+  bool parallel = false;  // Whether daprd gives the application many messages at once.
+  Millis longest_handling{};
+  bool delays = false;
+  std::vector<Nature> troublemakers;
+  std::vector<Fault> faults;
+  Millis longest_lull{};  // Between two faults.
+  Millis length{};        // Of the part with faults.
+};
+
+}  // namespace redisstream::sim

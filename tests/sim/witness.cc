@@ -1,0 +1,127 @@
+#include "tests/sim/witness.h"
+
+#include <algorithm>
+
+#include "redisstream/model/message.h"
+
+namespace redisstream::sim {
+namespace {
+
+// How many dropped entries a script's reply tells of.
+std::int64_t DropsIn(std::string_view reply) {
+  std::int64_t drops = 0;
+  for (const std::string_view name : {"\nskipped\r\n:", "\nstale\r\n:", "\ntrimmed\r\n:"}) {
+    const std::size_t at = reply.find(name);
+    if (at != std::string_view::npos)
+      drops += std::stol(std::string(reply.substr(at + name.size())));
+  }
+  return drops;
+}
+
+}  // namespace
+
+Witness::Witness(Record& record, const RedisProcess& redis)
+    : record_(record), history_(record.history), redis_(redis) {
+  for (std::size_t i = 0; i < history_.topics.size(); ++i) {
+    const Topic& topic = history_.topics[i];
+    streams_.push_back({topic.name, i, false});
+    if (topic.durable()) streams_.push_back({Cat("dlq-", kSharedGroup, '-', topic.name), i, true});
+  }
+}
+
+bool Witness::MayBeTrimmed(const Stream& stream) const {
+  return !stream.dead_letters && history_.retention != Retention::kNone;
+}
+
+std::size_t Witness::Ask(const std::vector<std::string>& changed, std::string& wire) {
+  asked_.clear();
+  std::size_t questions = 0;
+  for (Stream& stream : streams_) {
+    if (std::ranges::find(changed, stream.key) == changed.end()) continue;
+    asked_.push_back(&stream);
+    wire += Encode({"XRANGE", stream.key, '(' + stream.last.ToString(), "+"});
+    ++questions;
+    if (!MayBeTrimmed(stream)) continue;
+    wire += Encode({"XRANGE", stream.key, "-", "+", "COUNT", "1"});
+    ++questions;
+  }
+  return questions;
+}
+
+void Witness::Learn(std::span<const std::string> replies) {
+  auto reply = replies.begin();
+  for (Stream* stream : asked_) {
+    const Reply added = Decode(*reply++);
+    for (const Reply& entry : added.items) {
+      stream->last = entry.At(0).Id();
+      const Reply& fields = entry.At(1);
+      const auto number = history_.NumberOf(fields.Field("data").text);
+      if (!number) Abandon(Cat(stream->key, " got an entry that nobody published"));
+      if (!stream->dead_letters) {
+        OnStored(*stream, *number);
+        continue;
+      }
+      Metadata metadata = DecodeMetadata(fields.Field("metadata").text).value_or(Metadata{});
+      history_.messages[*number].letters.push_back({Now(), std::stoi(metadata["dlq-attempts"])});
+      record_.trace.Note(stream->topic, number, "redis", "dead letter after ",
+                         metadata["dlq-attempts"], " attempts: ", metadata["dlq-cause"]);
+    }
+    if (MayBeTrimmed(*stream)) OnOldest(*stream, Decode(*reply++).At(0));
+  }
+}
+
+void Witness::OnStored(Stream& stream, std::size_t number) {
+  record_.trace.Note(stream.topic, number, "redis", "stored as ", stream.last.ToString());
+  Publication& message = history_.messages[number];
+  if (++message.copies > 1) return;
+  std::vector<std::size_t>& stored = history_.topics[stream.topic].stored;
+  message.id = stream.last;
+  message.stored = Now();
+  message.stored_by_redis = redis_.ClockMicros() / 1000;
+  message.position = stored.size();
+  stored.push_back(number);
+  stream.messages.push_back(number);
+}
+
+void Witness::OnOldest(Stream& stream, const Reply& oldest) {
+  while (!stream.messages.empty()) {
+    const std::size_t number = stream.messages.front();
+    Publication& message = history_.messages[number];
+    if (!oldest.IsNil() && message.id >= oldest.At(0).Id()) return;
+    message.trimmed = Now();
+    record_.trace.Note(stream.topic, number, "redis", "trimmed");
+    stream.messages.pop_front();
+  }
+}
+
+void Witness::OnDataLost() {
+  for (Stream& stream : streams_) {
+    for (const std::size_t number : stream.messages) history_.messages[number].wiped = Now();
+    stream.messages.clear();
+    stream.last = {};
+  }
+}
+
+Task Witness::OnReply(const Process& client, const Command& command, std::string_view reply) {
+  for (std::size_t at = reply.find(kPayloadStart); at != std::string_view::npos;
+       at = reply.find(kPayloadStart, at + 1)) {
+    const auto number = history_.NumberOf(reply.substr(at, reply.find('\r', at) - at));
+    if (!number) continue;
+    Publication& message = history_.messages[*number];
+    message.handouts.push_back({client.pod, Now()});
+    record_.trace.Note(message.topic, number, "redis", "handed to ", client.name);
+  }
+
+  if (!command.name.starts_with("EVAL") || command.changes.empty()) return {};
+  const auto stream = std::ranges::find(streams_, command.changes.front(), &Stream::key);
+  if (stream == streams_.end()) return {};
+  const bool buried = stream->dead_letters && command.wire.find(kPayloadStart) != std::string::npos;
+  const std::int64_t drops = buried ? 1 : DropsIn(reply);
+  if (drops == 0) return {};
+  const std::size_t index = history_.drops.size();
+  const std::string group = history_.topics[stream->topic].GroupOf(client.name);
+  history_.drops.push_back({stream->topic, group, Now(), drops, Drop::Kind::kInLostReply});
+  return [this, index] { history_.drops[index].count = 0; };
+}
+
+}  // namespace redisstream::sim
