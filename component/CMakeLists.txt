@@ -1,3 +1,4 @@
+find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
@@ -9,4 +10,4 @@ add_executable(dapr-redisstream ${sources})
 target_compile_definitions(dapr-redisstream PRIVATE REDISSTREAM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dapr-redisstream PRIVATE
   redisstream dapr_proto CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog yaml-cpp
-  PkgConfig::OPS)
+  absl::strings PkgConfig::OPS)

@@ -1,3 +1,4 @@
+find_package(absl REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -26,7 +27,8 @@ set_source_files_properties(runtime/feed.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 target_include_directories(redisstream_core PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(redisstream_core
   PUBLIC warnings Threads::Threads
-  PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::HIREDIS)
+  PRIVATE absl::strings absl::str_format absl::time
+          OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::HIREDIS)
 
 add_library(redisstream_platform OBJECT ${platform})
 target_include_directories(redisstream_platform SYSTEM PRIVATE ${ASIO_INCLUDE})

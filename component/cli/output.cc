@@ -1,5 +1,8 @@
 #include "component/cli/output.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -29,8 +32,7 @@ Json ToJson(const Cell& cell) {
 
 std::string Heading(std::string column) {
   if (column.ends_with("_ms")) column.resize(column.size() - 3);
-  for (char& c : column) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
-  return column;
+  return absl::AsciiStrToUpper(absl::StrReplaceAll(column, {{"_", " "}}));
 }
 
 std::size_t Width(const std::string& utf8) {
@@ -75,13 +77,9 @@ void Output::AskForYes() {
 
 // A very short value is hidden only in quotes, as it is also part of ordinary words.
 std::string Output::Redacted(std::string text) const {
-  constexpr std::string_view kMask = "(secret)";
   for (const std::string& secret : secrets_) {
     const std::string shown = secret.size() < 6 ? Quoted(secret) : Printable(secret);
-    for (auto at = text.find(shown); at != std::string::npos;
-         at = text.find(shown, at + kMask.size())) {
-      text.replace(at, shown.size(), kMask);
-    }
+    absl::StrReplaceAll({{shown, "(secret)"}}, &text);
   }
   return text;
 }

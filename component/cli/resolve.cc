@@ -1,5 +1,7 @@
 #include "component/cli/resolve.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -11,9 +13,9 @@ namespace redisstream::cli {
 namespace {
 
 struct Template {
-  std::string_view name;
+  std::string name;
   std::string value;  // Empty if unknown.
-  std::string_view stand_in;
+  std::string stand_in;
   std::string_view source;
 };
 
@@ -38,12 +40,6 @@ std::vector<Template> TemplatesFor(const Manifest& manifest, const Arguments& ar
       {"{namespace}", app.empty() ? "" : space + '.' + app, "{namespace}", "--app-id"},
       {"{podName}", FirstOf({arguments.pod_name, Environment("POD_NAME")}), "pod-0", "--pod-name"},
       {"{uuid}", "", "00000000-0000-0000-0000-000000000000", "--set"}};
-}
-
-void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
 }
 
 // ${NAME} is for a deployment script to fill in. One that the environment lacks stays as it is.
@@ -88,9 +84,9 @@ void FillTemplates(const std::vector<Template>& templates, Resolved& resolved) {
       if (each.value.empty() && key == "consumerID") {
         resolved.open_group = written;
       } else if (each.value.empty()) {
-        throw Failure(key + " holds " + std::string(each.name) + "; pass " += each.source);
+        throw Failure(key + " holds " + each.name + "; pass " += each.source);
       }
-      ReplaceAll(value, each.name, each.value.empty() ? each.stand_in : each.value);
+      absl::StrReplaceAll({{each.name, each.value.empty() ? each.stand_in : each.value}}, &value);
     }
   }
 }

@@ -1,19 +1,19 @@
 #include "redisstream/model/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <numeric>
 
 namespace redisstream {
 namespace {
 
-char LowerAscii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-void AppendHex(std::string& out, char c) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  const auto byte = static_cast<unsigned char>(c);
-  out += kDigits[byte / 16];
-  out += kDigits[byte % 16];
-}
+// Debian builds Abseil with a string_view of its own.
+absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
 
 // The length of the well-formed UTF-8 sequence that starts `text`, or 0 (RFC 3629, section 4).
 std::size_t SequenceLength(std::string_view text) {
@@ -42,15 +42,10 @@ std::string_view Trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  std::transform(lower.begin(), lower.end(), lower.begin(), LowerAscii);
-  return lower;
-}
+std::string Lower(std::string_view text) { return absl::AsciiStrToLower(ToAbsl(text)); }
 
 bool EqualsIgnoringCase(std::string_view left, std::string_view right) {
-  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                    [](char a, char b) { return LowerAscii(a) == LowerAscii(b); });
+  return absl::EqualsIgnoreCase(ToAbsl(left), ToAbsl(right));
 }
 
 bool Contains(std::string_view text, std::string_view part) {
@@ -59,21 +54,15 @@ bool Contains(std::string_view text, std::string_view part) {
 
 std::vector<std::string> Split(std::string_view text, std::string_view separator) {
   std::vector<std::string> pieces;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    if (const auto piece = Trim(text.substr(0, end)); !piece.empty()) pieces.emplace_back(piece);
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + separator.size());
+  for (const absl::string_view piece : absl::StrSplit(ToAbsl(text), ToAbsl(separator))) {
+    const std::string_view trimmed = Trim({piece.data(), piece.size()});
+    if (!trimmed.empty()) pieces.emplace_back(trimmed);
   }
+  return pieces;
 }
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string joined;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return absl::StrJoin(pieces, ToAbsl(separator));
 }
 
 std::string CleanUtf8(std::string_view text) {
@@ -102,8 +91,7 @@ std::string Printable(std::string_view text) {
     const bool c1_control =
         length == 2 && lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
     if (length == 0 || lead < ' ' || lead == 0x7F || c1_control) {
-      printable += "\\x";
-      AppendHex(printable, text[0]);
+      absl::StrAppendFormat(&printable, "\\x%02X", lead);
       text.remove_prefix(1);
     } else {
       printable += text.substr(0, length);
@@ -119,8 +107,7 @@ std::string PercentEncode(std::string_view text, std::string_view reserved) {
   std::string encoded;
   for (const char c : text) {
     if (c == '%' || reserved.find(c) != std::string_view::npos) {
-      encoded += '%';
-      AppendHex(encoded, c);
+      absl::StrAppendFormat(&encoded, "%%%02X", static_cast<unsigned char>(c));
     } else {
       encoded += c;
     }

@@ -1,10 +1,12 @@
 #include "redisstream/model/values.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/time/time.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 
 #include "redisstream/model/text.h"
 
@@ -57,17 +59,6 @@ bool HasShape(std::string_view text, std::string_view shape) {
   });
 }
 
-int Number(std::string_view digits) { return static_cast<int>(ParseInteger(digits).value_or(0)); }
-
-std::optional<Millis> ZoneOffset(std::string_view zone) {
-  if (zone == "z") return 0ms;
-  if (!HasShape(zone, "+99:99") && !HasShape(zone, "-99:99")) return {};
-  const std::chrono::hours hours(Number(zone.substr(1, 2)));
-  const std::chrono::minutes minutes(Number(zone.substr(4, 2)));
-  if (hours > 23h || minutes > 59min) return {};
-  return (hours + minutes) * (zone[0] == '-' ? -1 : 1);
-}
-
 }  // namespace
 
 std::optional<std::int64_t> ParseInteger(std::string_view text) {
@@ -80,13 +71,9 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
 
 std::optional<bool> ParseBool(std::string_view text) {
   const std::string word = Lower(text);
-  for (const char* yes : {"true", "yes", "on", "t", "y", "1"}) {
-    if (word == yes) return true;
-  }
-  for (const char* no : {"false", "no", "off", "f", "n", "0"}) {
-    if (word == no) return false;
-  }
-  return {};
+  if (word == "on" || word == "off") return word == "on";
+  bool value = false;
+  return absl::SimpleAtob(word, &value) ? std::optional(value) : std::nullopt;
 }
 
 std::optional<Millis> ParseDuration(std::string_view text) {
@@ -123,33 +110,26 @@ std::optional<std::int64_t> ParseBytes(std::string_view text) {
 }
 
 std::optional<std::int64_t> ParseTime(std::string_view text) {
-  namespace chrono = std::chrono;
-  const std::string lower = Lower(text);
-  std::string_view rest = lower;
-  const std::string_view stamp = TakeUpTo(rest, 19);
-  if (!HasShape(stamp, "9999-99-99t99:99:99")) return {};
-  const auto field = [&](std::size_t at) { return Number(stamp.substr(at, 2)); };
-  const auto date = chrono::year(Number(stamp.substr(0, 4))) / field(5) / field(8);
-  if (!date.ok() || field(11) > 23 || field(14) > 59 || field(17) > 60) return {};
-  Millis time = chrono::sys_days(date).time_since_epoch() + chrono::hours(field(11)) +
-                chrono::minutes(field(14)) + chrono::seconds(field(17));
-  if (rest.starts_with('.')) {
-    const std::string_view fraction = TakeUpTo(rest, rest.find_first_not_of(kDigits, 1)).substr(1);
-    if (fraction.empty()) return {};
-    time += Millis(Number((std::string(fraction) + "00").substr(0, 3)));
-  }
-  const auto offset = ZoneOffset(rest);
-  if (!offset) return {};
-  return (time - *offset).count();
+  // Abseil takes more than RFC 3339 does, such as "infinite-future" and offsets without minutes.
+  constexpr std::string_view kStart = "9999-99-99t99:99:99";
+  std::string lower = Lower(text);
+  if (!HasShape(lower.substr(0, kStart.size()), kStart)) return {};
+  const std::string offset = lower.substr(lower.size() - 6);
+  if (!offset.ends_with('z') && !HasShape(offset, "+99:99") && !HasShape(offset, "-99:99"))
+    return {};
+
+  // It would also drop the fraction of a leap second.
+  constexpr std::size_t kSeconds = kStart.size() - 2;
+  const bool leap = lower.substr(kSeconds, 2) == "60";
+  if (leap) lower.replace(kSeconds, 2, "59");
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, lower, &time, nullptr)) return {};
+  return absl::ToUnixMillis(time) + (leap ? 1000 : 0);
 }
 
 std::string FormatTime(std::int64_t unix_millis) {
-  const std::time_t seconds = unix_millis / 1000;
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::string text(32, '\0');
-  text.resize(std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S.", &parts));
-  return text + std::to_string(1000 + unix_millis % 1000).substr(1) + "Z";
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixMillis(unix_millis),
+                          absl::UTCTimeZone());
 }
 
 }  // namespace redisstream
