@@ -26,7 +26,7 @@ class Cluster : public Topology {
     return nodes_[owner == kUnknown ? guide_ : owner];
   }
 
-  void Doubt(const Address& address) override {
+  void ReportFailure(const Address& address) override {
     const auto node = IndexOf(address);
     std::replace(owners_.begin(), owners_.end(), node, kUnknown);
     if (node == guide_) guide_ = (guide_ + 1) % nodes_.size();
@@ -70,7 +70,7 @@ class Cluster : public Topology {
     };
     const auto closed = [this, node](const Error& /*error*/) {
       DestroyLater(dialer_.loop, std::move(asking_.extract(node).mapped()));
-      if (answered_.erase(node) == 0) Doubt(node);
+      if (answered_.erase(node) == 0) ReportFailure(node);
       on_change(false);
     };
     asking_[node] =

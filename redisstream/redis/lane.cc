@@ -117,12 +117,12 @@ void Lane::OnAnswer(const JobPtr& job, const Address& from, Result<Reply> reply)
     at_once = ++job->redirects <= kEagerRedirects;
   } else if (error.kind == ErrorKind::kWrongNode || error.message.starts_with("NOAUTH")) {
     // A new connection looks the name up again, and logs in with the newest credentials.
-    network_.topology->Doubt(from);
+    network_.topology->ReportFailure(from);
     links_.Retire(from);
     again = mode_ == Mode::kPatient;
   } else if (error.kind == ErrorKind::kNotReady && Contains(error.message, "CLUSTERDOWN")) {
     // A node that has left the cluster says this for ever, and never redirects.
-    network_.topology->Doubt(from);
+    network_.topology->ReportFailure(from);
   } else if (error.kind == ErrorKind::kUnanswered) {
     again = mode_ == Mode::kPatient && job->request.repeatable;
   } else if (error.kind == ErrorKind::kDenied) {

@@ -36,7 +36,7 @@ void Links::Open(const Address& address, Link& link) {
     link.failure = error;
     link.retry_at = Clock::now() + link.backoff.Next();
     trouble_ = error.message;
-    network_.topology->Doubt(address);
+    network_.topology->ReportFailure(address);
     changed_();
   };
   *slot =

@@ -42,7 +42,7 @@ class Sentinels : public Topology {
                  trouble ? trouble->message : "no sentinel has named a master"};
   }
 
-  void Doubt(const Address& /*address*/) override {
+  void ReportFailure(const Address& /*address*/) override {
     for (const auto& [address, watch] : watches_) watch->AskSoon();
   }
 

@@ -16,8 +16,8 @@ class Topology {
   // An error while that is not known; kDenied if waiting cannot help.
   virtual Result<Address> Locate(std::string_view key) = 0;
 
-  // Says that `address` failed, or turned out not to be a master.
-  virtual void Doubt(const Address& /*address*/) {}
+  // Says that `address` failed, or turned out not to be a master, so that it is looked up again.
+  virtual void ReportFailure(const Address& /*address*/) {}
 
   // Says that a server redirected a slot. False if this is not a cluster.
   virtual bool Redirected(std::size_t /*slot*/, const Address& /*to*/, bool /*for_good*/) {
