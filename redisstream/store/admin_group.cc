@@ -7,7 +7,11 @@
 namespace redisstream {
 namespace {
 
-GroupChange ToGroupChange(const Reply& reply) {
+GroupChange::Count ToBoundedCount(const Fields& count) {
+  return {count.Number("value"), count.Flag("exact")};
+}
+
+GroupChange ToGroupChange(Reply& reply) {
   using enum GroupChange::Outcome;
   static const std::map<std::string, GroupChange::Outcome> outcomes{
       {"done", kDone},
@@ -21,20 +25,25 @@ GroupChange ToGroupChange(const Reply& reply) {
       {"trimmed", kTrimmed},
       {"may_be_trimmed", kMayBeTrimmed},
       {"no_consumer", kNoConsumer}};
-  const auto count = [&](const std::string& name) {
-    return GroupChange::Count{reply.Field(name).Number(), reply.Field(name + "_exact").Flag()};
-  };
-  const auto idle = reply.Field("idle").NumberIfAny();
-  return {.outcome = outcomes.at(reply.Field("outcome").text),
-          .user = reply.Field("user").text,
-          .durable = reply.Field("durable").Flag(),
-          .cursor = reply.Field("cursor").Id(),
-          .lag = count("lag"),
-          .pending = reply.Field("pending").Number(),
-          .idle = idle ? std::optional(Millis(*idle)) : std::nullopt,
-          .new_cursor = reply.Field("new_cursor").Id(),
-          .new_lag = count("new_lag"),
-          .dropped = count("dropped")};
+  const Fields fields(reply);
+  const auto outcome = outcomes.find(fields.Text("outcome"));
+  if (outcome == outcomes.end()) throw MalformedReply("its outcome is unknown");
+  GroupChange change{};
+  change.outcome = outcome->second;
+  change.user = fields.Text("user");
+  if (const auto idle = fields.NumberIfAny("idle")) change.idle = Millis(*idle);
+  if (const auto backlog = fields.RecordIfAny("backlog")) {
+    change.cursor = backlog->Id("cursor");
+    change.lag = ToBoundedCount(backlog->Record("lag"));
+    change.pending = backlog->Number("pending");
+  }
+  if (const auto reset = fields.RecordIfAny("reset")) {
+    change.durable = reset->Flag("was_durable");
+    change.new_cursor = reset->Id("cursor");
+    change.new_lag = ToBoundedCount(reset->Record("lag"));
+    change.dropped = ToBoundedCount(reset->Record("dropped"));
+  }
+  return change;
 }
 
 }  // namespace
@@ -53,11 +62,11 @@ void GroupAdmin::Change(ScriptCall& call, Callback<GroupChange> done) const {
 }
 
 void GroupAdmin::Roster(Callback<std::vector<GroupReader>> done) const {
-  const auto parse = [](const Reply& reply) {
+  const auto parse = [](Reply& reply) {
     std::vector<GroupReader> readers;
-    readers.reserve(reply.items.size());
-    for (const Reply& row : reply.items) {
-      readers.push_back({row.At(0).text, row.At(1).text, row.At(2).Number()});
+    for (Reply& item : Fields(reply).List("readers")) {
+      const Fields row(item);
+      readers.push_back({row.Text("name"), row.Text("role"), row.Number("pending")});
     }
     return readers;
   };

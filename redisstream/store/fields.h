@@ -9,7 +9,7 @@
 
 namespace redisstream {
 
-// Thrown while a script's reply is decoded. ScriptCall::Run turns it into an Error.
+// Thrown while a script's reply is decoded. Decode turns it into an Error.
 struct MalformedReply : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -34,8 +34,26 @@ class Fields {
   [[nodiscard]] const std::string& Text(std::string_view name) const { return Value(name).text; }
   [[nodiscard]] std::vector<Reply>& List(std::string_view name) const { return Value(name).items; }
 
+  // For a value that was itself made with `record`.
+  [[nodiscard]] Fields Record(std::string_view name) const { return Fields(Value(name)); }
+  [[nodiscard]] std::optional<Fields> RecordIfAny(std::string_view name) const {
+    return Value(name).IsNil() ? std::nullopt : std::optional(Record(name));
+  }
+
  private:
   Reply& reply_;
 };
+
+// What `parse` makes of a script's reply, or an error if it finds the reply malformed.
+template <typename T, typename Parse>
+Result<T> Decode(const Parse& parse, Reply& reply) {
+  try {
+    return parse(reply);
+  } catch (const MalformedReply& malformed) {
+    // The script has run, so this is as uncertain as a reply that never came.
+    return Error{ErrorKind::kUnanswered,
+                 std::string("a script's reply is malformed: ") + malformed.what()};
+  }
+}
 
 }  // namespace redisstream

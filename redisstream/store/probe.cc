@@ -92,11 +92,16 @@ class Prober : public std::enable_shared_from_this<Prober> {
   // A connection's first call of a script is an EVAL, so only a second one tries EVALSHA.
   void CheckCommands(bool cached = false) {
     ScriptCall call("probe", {ProbeKey("stream"), ProbeKey("hash"), ProbeKey("set")});
-    Send(call.ToRequest(), [this, cached, asked = Clock::now()](const Result<Reply>& reply) {
+    Send(call.ToRequest(), [this, cached, asked = Clock::now()](Result<Reply> reply) {
       if (!reply.ok()) return done_(Explain(reply.error(), cached ? "+evalsha" : "+eval +evalsha"));
-      backend_.clock.Sample(reply->Field("now").Number(), asked);
-      const std::string& forbidden = reply->Field("forbidden").text;
-      if (!forbidden.empty()) return done_(Denied("NOPERM for commands that we need", forbidden));
+      const auto parse = [&](Reply& record) {
+        const Fields fields(record);
+        backend_.clock.Sample(fields.Number("now"), asked);
+        return fields.Text("forbidden");
+      };
+      const auto forbidden = Decode<std::string>(parse, *reply);
+      if (!forbidden.ok()) return done_(forbidden.error());
+      if (!forbidden->empty()) return done_(Denied("NOPERM for commands that we need", *forbidden));
       cached ? done_(Ok{}) : CheckCommands(true);
     });
   }

@@ -30,7 +30,7 @@ void Registry::Register(const std::string& topic, std::optional<std::int64_t> du
                         Callback<bool> done) {
   ScriptCall call("register", keys_);
   if (due) call.With("due", *due);
-  const auto parse = [](const Reply& reply) { return reply.Field("managed").Flag(); };
+  const auto parse = [](Reply& reply) { return Fields(reply).Flag("managed"); };
   call.With("topic", topic)
       .With("stamp", RandomToken())
       .Run(backend_.router.control(), parse, std::move(done));
@@ -47,10 +47,15 @@ void Registry::Conclude(const Registration& seen, std::optional<std::int64_t> du
 }
 
 void Registry::Elect(const std::string& token, bool stand, Millis lease, Callback<Election> done) {
-  const auto parse = [&clock = backend_.clock, asked = Clock::now()](const Reply& reply) {
-    clock.Sample(reply.Field("now").Number(), asked);
-    return Election{reply.Field("held").Flag(), reply.Field("manager").text,
-                    reply.Field("epoch").text, RegistrationsIn(reply.Field("due"))};
+  const auto parse = [&clock = backend_.clock, asked = Clock::now()](Reply& reply) {
+    const Fields fields(reply);
+    clock.Sample(fields.Number("now"), asked);
+    Election election{fields.Flag("held"), fields.Text("manager"), fields.Text("epoch"), {}};
+    for (Reply& item : fields.List("due")) {
+      const Fields row(item);
+      election.due.push_back({row.Text("topic"), row.Text("stamp")});
+    }
+    return election;
   };
   ScriptCall("elect", keys_)
       .With("token", token)

@@ -6,86 +6,57 @@
 namespace redisstream {
 namespace {
 
-void ReportTrim(const Reporter& report, const Reply& reply) {
+void ReportTrim(const Reporter& report, const Fields& step) {
   report({.kind = EventKind::kExpired,
           .detail = "removed by retention",
-          .count = reply.Field("expired").Number()});
-  for (const Reply& loss : reply.Field("losses").items) {
-    report.About(report.scope().topic, loss.At(0).text)(
+          .count = step.Number("expired")});
+  for (Reply& item : step.List("losses")) {
+    const Fields loss(item);
+    report.About(report.scope().topic, loss.Text("group"))(
         {EventKind::kTrimmed, "trimmed from the stream before this group read them, after this ID",
-         loss.At(2).Id(), loss.At(1).Number()});
+         loss.Id("cursor"), loss.Number("count")});
   }
-}
-
-GroupFigures ToGroupFigures(const Reply& row) {
-  return {.name = row.Field("name").text,
-          .exists = row.Field("exists").Flag(),
-          .policy = row.Field("policy").text,
-          .attended_until = row.Field("ends").Number(),
-          .inactive_threshold = Millis(row.Field("threshold").Number()),
-          .members = row.Field("members").Number(),
-          .has_foreign_consumer = row.Field("foreign").Flag(),
-          .cursor = row.Field("cursor").Id(),
-          .lag = row.Field("lag").Number(),
-          .pending = row.Field("pending").Number(),
-          .oldest_age = Millis(row.Field("oldest_age").Number()),
-          .lost = row.Field("lost").Number(),
-          .lost_at = row.Field("lost_at").Number()};
-}
-
-TopicFigures ToTopicFigures(const Reply& reply) {
-  TopicFigures figures{.now = reply.Field("now").Number(),
-                       .length = reply.Field("length").NumberIfAny(),
-                       .scheduled = reply.Field("scheduled").Number(),
-                       .next_due = reply.Field("next_due").NumberIfAny(),
-                       .dead_letter_at = reply.Field("dead_at").Number(),
-                       .janitor = reply.Field("janitor").text,
-                       .blocker = reply.Field("blocker").text,
-                       .more_to_trim = reply.Field("more").Flag(),
-                       .groups = {}};
-  for (const Reply& row : reply.Field("groups").items)
-    figures.groups.push_back(ToGroupFigures(row));
-  return figures;
 }
 
 }  // namespace
 
-std::vector<std::string> OpinionsOn(const UpkeepSettings& settings) {
-  std::vector<std::string> opinions;
+std::vector<std::string> LimitsToAnnounce(const UpkeepSettings& settings) {
+  std::vector<std::string> limits;
   const auto add = [&](const char* name, std::int64_t value) {
-    opinions.push_back(name + (':' + std::to_string(value)));
+    limits.push_back(name + (':' + std::to_string(value)));
   };
   if (settings.dead_letter_ttl) add("deadLetterTTL", settings.dead_letter_ttl->count());
   if (settings.stream_ttl) add("streamTTL", settings.stream_ttl->count());
   if (settings.max_len) add("maxLenApprox", *settings.max_len);
   if (settings.trim_acked) add("trimAcked", *settings.trim_acked ? 1 : 0);
-  return opinions;
+  return limits;
 }
 
-void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& opinions,
+void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& limits,
               Millis valid_for, Callback<Announced> done) {
-  const auto parse = [](const Reply& reply) {
-    Announced announced{{}, reply.Field("empty").Flag()};
-    for (const Reply& opinion : reply.Field("differing").items)
-      announced.differing.push_back(opinion.text);
+  const auto parse = [](Reply& reply) {
+    Announced announced{{}, Fields(reply).Flag("empty")};
+    for (const Reply& limit : Fields(reply).List("differing"))
+      announced.differing.push_back(limit.text);
     return announced;
   };
   ScriptCall call("announce", TopicKeys(topic).ForTopic());
-  for (const std::string& opinion : opinions) call.Item(opinion);
+  for (const std::string& limit : limits) call.Item(limit);
   call.With("valid_for", valid_for).Run(backend.router.control(), parse, std::move(done));
 }
 
 void RunJanitor(Backend& backend, const std::string& topic, const std::string& token, Millis lease,
                 const TrimTerms& terms, Callback<JanitorStep> done) {
-  const auto parse = [report = backend.report.About(topic)](const Reply& reply) {
-    ReportTrim(report, reply);
-    return JanitorStep{reply.Field("held").Flag(), reply.Field("more").Flag(),
-                       reply.Field("blocker").text};
+  const auto parse = [report = backend.report.About(topic)](Reply& reply) {
+    const auto step = Fields(reply).RecordIfAny("trim");
+    if (!step) return JanitorStep{.held = false, .more = false, .blocker = {}};
+    ReportTrim(report, *step);
+    return JanitorStep{.held = true, .more = step->Flag("more"), .blocker = step->Text("blocker")};
   };
   ScriptCall("janitor", TopicKeys(topic).ForTopic())
       .With("token", token)
       .With("lease", lease)
-      .With("spare", terms.spare)
+      .With("grace", terms.grace)
       .With("continued", terms.continued)
       .Run(backend.router.control(), parse, std::move(done));
 }
@@ -98,23 +69,26 @@ void ResignAsJanitor(Backend& backend, const std::string& topic, const std::stri
       .Run(backend.router.control(), std::move(done));
 }
 
-void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> tend,
+void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> trim,
             Callback<TopicFigures> done) {
-  const auto parse = [report = backend.report.About(topic)](const Reply& reply) {
-    ReportTrim(report, reply);
-    return ToTopicFigures(reply);
+  const auto parse = [report = backend.report.About(topic)](Reply& reply) {
+    const Fields survey(reply);
+    if (const auto step = survey.RecordIfAny("trim")) ReportTrim(report, *step);
+    return ToTopicFigures(survey);
   };
   ScriptCall call("survey", TopicKeys(topic).ForSchedule());
-  if (tend) call.With("tend", true).With("spare", tend->spare).With("continued", tend->continued);
+  if (trim) call.With("trim", true).With("grace", trim->grace).With("continued", trim->continued);
   call.Run(backend.router.control(), parse, std::move(done));
 }
 
 void ExpireGroup(Backend& backend, const std::string& topic, const std::string& group, Millis grace,
                  Callback<Ok> done) {
-  const auto parse = [report = backend.report.About(topic, group)](const Reply& reply) {
-    if (!reply.Field("destroyed").Flag()) return Ok{};
+  const auto parse = [report = backend.report.About(topic, group)](Reply& reply) {
+    const auto destroyed = Fields(reply).RecordIfAny("destroyed");
+    if (!destroyed) return Ok{};
     report({EventKind::kStale, "pending in a live group that is being destroyed",
-            reply.Field("stale_id").Id(), reply.Field("stale").Number()});
+            destroyed->IdIfAny("oldest_pending").value_or(EntryId{}),
+            destroyed->Number("pending")});
     report.Note("destroyed this live group, which has had no member for its inactiveThreshold");
     return Ok{};
   };
@@ -125,7 +99,7 @@ void ExpireGroup(Backend& backend, const std::string& topic, const std::string& 
 }
 
 void ForgetTopic(Backend& backend, const std::string& topic, Callback<bool> done) {
-  const auto parse = [](const Reply& reply) { return reply.Field("forgotten").Flag(); };
+  const auto parse = [](Reply& reply) { return Fields(reply).Flag("forgotten"); };
   ScriptCall("forget", TopicKeys(topic).ForSchedule())
       .Run(backend.router.control(), parse, std::move(done));
 }

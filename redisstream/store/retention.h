@@ -6,15 +6,16 @@
 
 namespace redisstream {
 
-// An instance's retention settings, each as "setting:value". Unset ones are no opinion.
-std::vector<std::string> OpinionsOn(const UpkeepSettings& settings);
+// An instance's retention settings, each as "setting:value". Unset ones are left out.
+std::vector<std::string> LimitsToAnnounce(const UpkeepSettings& settings);
 
-// Stores the opinions that apply: deadLetterTTL on a stream of dead letters, the rest on any other.
-void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& opinions,
+// Stores the limits that apply: deadLetterTTL on a stream of dead letters, the rest on any other.
+void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& limits,
               Millis valid_for, Callback<Announced> done);
 
 struct TrimTerms {
-  Millis spare;    // trimAcked leaves entries younger than this.
+  // trimAcked spares an entry for this long, and waits this long for a live group's lapsed members.
+  Millis grace;
   bool continued;  // This step follows straight on from one that left more to do.
 };
 
@@ -24,8 +25,8 @@ void RunJanitor(Backend& backend, const std::string& topic, const std::string& t
 void ResignAsJanitor(Backend& backend, const std::string& topic, const std::string& token,
                      Callback<Ok> done);
 
-// With `tend`, a stream that has no janitor is trimmed first. Without, nothing is written.
-void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> tend,
+// With `trim`, a stream that has no janitor is trimmed first. Without, nothing is written.
+void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> trim,
             Callback<TopicFigures> done);
 
 // Destroys a live group that is past its inactiveThreshold, or forgets one that is gone, unless a

@@ -15,17 +15,17 @@ void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled>
         .Item(std::move(scheduled.message.metadata))
         .Item(std::move(scheduled.message.origin));
   }
-  const auto parse = [](const Reply& reply) { return reply.Field("next_due").NumberIfAny(); };
+  const auto parse = [](Reply& reply) { return Fields(reply).NumberIfAny("next_due"); };
   call.Run(backend.router.data(), parse, std::move(done));
 }
 
 void Produce(Backend& backend, const std::string& topic, Callback<NextDue> done) {
-  const auto parse = [report = backend.report.About(topic)](const Reply& reply) {
-    report({.kind = EventKind::kPublished, .count = reply.Field("produced").Number()});
+  const auto parse = [report = backend.report.About(topic)](Reply& reply) {
+    report({.kind = EventKind::kPublished, .count = Fields(reply).Number("produced")});
     report({.kind = EventKind::kTrimmed,
             .detail = "scheduled messages whose bodies Redis has evicted",
-            .count = reply.Field("evicted").Number()});
-    return reply.Field("next_due").NumberIfAny();
+            .count = Fields(reply).Number("evicted")});
+    return Fields(reply).NumberIfAny("next_due");
   };
   ScriptCall("produce", TopicKeys(topic).ForSchedule())
       .Run(backend.router.control(), parse, std::move(done));

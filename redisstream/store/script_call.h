@@ -39,17 +39,6 @@ class ScriptCall {
   }
 
  private:
-  template <typename T, typename Parse>
-  static Result<T> Decode(const Parse& parse, Reply& reply) {
-    try {
-      return parse(reply);
-    } catch (const MalformedReply& malformed) {
-      // The script has run, so this is as uncertain as a reply that never came.
-      return Error{ErrorKind::kUnanswered,
-                   std::string("a script's reply is malformed: ") + malformed.what()};
-    }
-  }
-
   const Script& script_;
   std::vector<std::string> words_;
   std::vector<std::string> items_;

@@ -41,16 +41,19 @@ Status Confirmed(const Result<Reply>& reply) {
   return Ok{};
 }
 
+Tail ToTail(Reply& reply) {
+  const Fields fields(reply);
+  return {fields.Id("tail"), fields.Number("now")};
+}
+
 }  // namespace
 
 void ReadTail(Backend& backend, const std::string& topic, Callback<Tail> done) {
   Request request = ScriptCall("tail", {topic}).ToRequest();
   request.repeatable = true;
-  backend.router.control().Send(
-      std::move(request), [done = std::move(done)](const Result<Reply>& reply) {
-        if (!reply.ok()) return done(reply.error());
-        done(Tail{reply->Field("tail").Id(), reply->Field("now").Number()});
-      });
+  backend.router.control().Send(std::move(request), [done = std::move(done)](Result<Reply> reply) {
+    done(reply.ok() ? Decode<Tail>(ToTail, *reply) : reply.error());
+  });
 }
 
 // A batch is trimmed after its transaction, so that a waiting reader sees its start first.

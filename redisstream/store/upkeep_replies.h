@@ -7,16 +7,23 @@
 
 #include "redisstream/model/entry_id.h"
 #include "redisstream/model/time.h"
+#include "redisstream/store/fields.h"
 
 namespace redisstream {
 
 // Times are Unix milliseconds by Redis's clock, and 0 for "never".
 
 struct GroupFigures {
+  struct Skip {
+    std::int64_t count;
+    EntryId undo_id;  // A reset to this ID delivers the skipped entries.
+    std::int64_t at;
+  };
+
   std::string name;
-  bool exists;         // False if only our record of it is left.
-  std::string policy;  // Empty if none of our members has ever had it open.
-  std::int64_t attended_until;
+  bool exists;                  // False if only our record of it is left.
+  std::string policy;           // Empty if none of our members has ever had it open.
+  std::int64_t attended_until;  // When its members' last lease ends.
   Millis inactive_threshold;
   std::int64_t members;
   bool has_foreign_consumer;
@@ -26,6 +33,7 @@ struct GroupFigures {
   Millis oldest_age;  // Of the oldest entry that is pending or unread.
   std::int64_t lost;  // Trimmed before they were read, in all.
   std::int64_t lost_at;
+  std::optional<Skip> last_skip;
 
   [[nodiscard]] bool durable() const { return !policy.empty() && policy != "live"; }
 };
@@ -42,8 +50,11 @@ struct TopicFigures {
   std::vector<GroupFigures> groups;
 };
 
+// Decodes the reply of survey.lua.
+TopicFigures ToTopicFigures(const Fields& survey);
+
 struct Announced {
-  std::vector<std::string> differing;  // Other instances' opinions, as "setting:value".
+  std::vector<std::string> differing;  // Other instances' limits, as "setting:value".
   bool empty;
 };
 

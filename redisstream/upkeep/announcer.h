@@ -8,7 +8,7 @@
 
 namespace redisstream {
 
-// Keeps the topics that an instance uses in the registry, with its opinion on their retention.
+// Keeps the topics that an instance uses in the registry, with its retention limits.
 class Announcer {
  public:
   // `unmanaged` is called when a topic that we subscribe to turns out to have no manager.
@@ -20,30 +20,30 @@ class Announcer {
   void BuriedIn(const std::string& stream);
 
   // For when Redis has lost what we told it.
-  void RestateAll();
+  void AnnounceAllAgain();
 
  private:
   struct Topic {
     bool subscribed = false;
     bool dead_letters = false;
     TimePoint due{};  // kNever while it is being announced.
-    TimePoint stated_at{};
+    TimePoint announced_at{};
     bool written = false;  // Since it was last announced.
     std::vector<std::string> differing{};
   };
 
   void WroteTo(const std::string& name, bool dead_letters);
-  void StateSoon(Topic& topic, TimePoint when);
-  void StateDue();
-  void State(const std::string& name, Topic& topic);
-  void OnStated(const std::string& name, const Announced& announced, bool managed);
+  void AnnounceBy(Topic& topic, TimePoint when);
+  void AnnounceDue();
+  void AnnounceNow(const std::string& name, Topic& topic);
+  void OnAnnounced(const std::string& name, const Announced& announced, bool managed);
   void Fail(const std::string& name, const Error& error);
 
   Backend& backend_;
   Registry& registry_;
   const UpkeepSettings& settings_;
   std::function<void()> unmanaged_;
-  const bool has_opinion_;
+  const bool has_limits_;
   const Millis period_;
   std::map<std::string, Topic> topics_;
   FaultState fault_;

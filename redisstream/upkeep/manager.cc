@@ -13,12 +13,12 @@ constexpr Millis kProduceRetry = 1s;
 }  // namespace
 
 Manager::Manager(Backend& backend, Registry& registry, const Settings& settings,
-                 const std::string& token, std::function<void()> forgotten)
+                 const std::string& token, std::function<void()> registry_lost)
     : backend_(backend),
       registry_(registry),
       settings_(settings),
       token_(token),
-      forgotten_(std::move(forgotten)),
+      registry_lost_(std::move(registry_lost)),
       timer_(backend.loop, [this] { Tick(); }) {
   Tick();
 }
@@ -49,7 +49,7 @@ void Manager::OnElection(const Election& election) {
   if (!election.manager.empty()) warned_ = false;
   if (const std::string known = std::exchange(epoch_, election.epoch);
       !known.empty() && known != epoch_) {
-    forgotten_();
+    registry_lost_();
   }
   SetRole(election.held);
   if (election.held) elected_at_ = Clock::now();

@@ -12,9 +12,10 @@ namespace redisstream {
 // makes the rounds.
 class Manager {
  public:
-  // `settings` and `token` must outlive it. `forgotten` is called when Redis has lost the registry.
+  // `settings` and `token` must outlive it. `registry_lost` is called when Redis has lost the
+  // registry.
   Manager(Backend& backend, Registry& registry, const Settings& settings, const std::string& token,
-          std::function<void()> forgotten);
+          std::function<void()> registry_lost);
 
   // Null unless we are the manager.
   [[nodiscard]] const Rounds* rounds() const { return rounds_.get(); }
@@ -32,7 +33,7 @@ class Manager {
   Registry& registry_;
   const Settings& settings_;
   const std::string& token_;
-  std::function<void()> forgotten_;
+  std::function<void()> registry_lost_;
   std::string epoch_;
   TimePoint elected_at_;
   bool busy_ = false;

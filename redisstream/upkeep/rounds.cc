@@ -9,6 +9,13 @@ namespace {
 
 constexpr int kIntervalsThatAlertsLast = 6;
 
+// Whether a group of ours is gone, or is live and has had no member for its inactiveThreshold.
+bool IsUnused(const GroupFigures& group, std::int64_t now) {
+  if (!group.exists) return true;
+  return !group.durable() && !group.has_foreign_consumer && group.inactive_threshold != kOff &&
+         Millis(now - group.attended_until) >= group.inactive_threshold;
+}
+
 }  // namespace
 
 Rounds::Rounds(Backend& backend, Registry& registry, const Settings& settings)
@@ -39,30 +46,34 @@ void Rounds::Visit(const Registration& topic, bool continued, const Page& page) 
          lifetime_.Bind([this, topic, page](Result<TopicFigures> figures) {
            if (!figures.ok()) return Fail(topic.topic, figures.error());
            if (figures->more_to_trim) return Visit(topic, true, page);
-           Tidy(topic, *figures, page);
+           RemoveUnused(topic, *figures, page);
            Record(topic.topic, std::move(*figures));
          }));
 }
 
 // These conditions only save requests: each script checks its own.
-void Rounds::Tidy(const Registration& topic, const TopicFigures& figures, const Page& page) {
+void Rounds::RemoveUnused(const Registration& topic, const TopicFigures& figures,
+                          const Page& page) {
   const Callback<Ok> check = lifetime_.Bind([this, name = topic.topic, page](const Status& status) {
     if (!status.ok()) Fail(name, status.error());
   });
-  bool marked = false;
+  // After an outage, or when Redis's clock has stepped forward, every group looks unused. So its
+  // members get a lease's time to renew, by our own clock.
+  std::map<std::string, TimePoint>& unused_since = seen_[topic.topic].unused_since;
+  const auto before = std::exchange(unused_since, {});
+  bool has_our_group = false;
   for (const GroupFigures& group : figures.groups) {
     if (group.policy.empty()) continue;
-    marked = true;
-    const Millis unattended(figures.now - group.attended_until);
-    const bool inactive = !group.durable() && !group.has_foreign_consumer &&
-                          group.inactive_threshold != kOff &&
-                          unattended >= group.inactive_threshold;
-    if (!group.exists || inactive)
+    has_our_group = true;
+    if (!IsUnused(group, figures.now)) continue;
+    const TimePoint since = before.contains(group.name) ? before.at(group.name) : Clock::now();
+    unused_since[group.name] = since;
+    if (Clock::now() - since >= settings_.lease)
       ExpireGroup(backend_, topic.topic, group.name, settings_.lease, check);
   }
   // A publisher may have died between scheduling a message and saying when it is due.
   if (figures.next_due) registry_.Conclude(topic, figures.next_due, false, check);
-  if (marked || figures.next_due || figures.length.value_or(0) > 0) return;
+  if (has_our_group || figures.next_due || figures.length.value_or(0) > 0) return;
   ForgetTopic(backend_, topic.topic,
               lifetime_.Bind([this, topic, check](const Result<bool>& forgotten) {
                 if (!forgotten.ok()) return check(forgotten.error());
@@ -75,7 +86,9 @@ void Rounds::Record(const std::string& topic, TopicFigures figures) {
       AlertsFor(figures, settings_.upkeep_interval * kIntervalsThatAlertsLast);
   Seen& seen = seen_[topic];
   ReportAlerts(topic, seen.alerts, alerts);
-  seen = {std::move(figures), std::move(alerts), round_};
+  seen.figures = std::move(figures);
+  seen.alerts = std::move(alerts);
+  seen.round = round_;
 }
 
 void Rounds::EndRound() {

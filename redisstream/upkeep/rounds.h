@@ -16,6 +16,7 @@ class Rounds {
     TopicFigures figures;
     std::vector<Alert> alerts;
     std::uint64_t round;
+    std::map<std::string, TimePoint> unused_since;  // For each group that is due to be removed.
   };
 
   Rounds(Backend& backend, Registry& registry, const Settings& settings);
@@ -28,7 +29,7 @@ class Rounds {
 
   void Fetch();
   void Visit(const Registration& topic, bool continued, const Page& page);
-  void Tidy(const Registration& topic, const TopicFigures& figures, const Page& page);
+  void RemoveUnused(const Registration& topic, const TopicFigures& figures, const Page& page);
   void Record(const std::string& topic, TopicFigures figures);
   void EndRound();
   void ReportAlerts(const std::string& topic, const std::vector<Alert>& from,

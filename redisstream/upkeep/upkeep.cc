@@ -21,7 +21,7 @@ Upkeep::Upkeep(Backend& backend, const Settings& settings)
       registry_(backend, settings),
       announcer_(backend, registry_, settings, [this] { OnUnmanaged(); }),
       manager_(std::make_unique<Manager>(backend, registry_, settings, token_,
-                                         [this] { announcer_.RestateAll(); })) {}
+                                         [this] { announcer_.AnnounceAllAgain(); })) {}
 
 void Upkeep::OnUnmanaged() {
   if (manager_) manager_->OnUnmanaged();

@@ -4,6 +4,7 @@ import pytest
 
 from support import streams
 from support.queues import TOPIC, failing, wait_until_drained
+from support.wait import wait_until
 
 durable = pytest.mark.parametrize("policy", ["new", "all"])
 
@@ -165,9 +166,7 @@ def test_entries_trimmed_before_they_were_handled_are_counted(redis, replica):
     successor = replica()
     assert successor.subscribe(TOPIC).wait_for("kept") == ["kept"]
     wait_until_drained(redis)
-    # Before Redis 7.0 a stream does not say how many entries it has had, so unread ones go unseen.
-    counts_unread = "entries-added" in redis.client.xinfo_stream(TOPIC)
-    successor.component.wait_for_metric(
-        "dropped_total", 3 if counts_unread else 1, reason="trimmed"
-    )
+    # Before Redis 7.0 a stream does not say how many entries it has had, so this is a lower bound.
+    counts = [3] if "entries-added" in redis.client.xinfo_stream(TOPIC) else [1, 2, 3]
+    wait_until(lambda: successor.component.metric("dropped_total", reason="trimmed") in counts)
     successor.component.wait_for_event("trimmed", topic=TOPIC, group="group")

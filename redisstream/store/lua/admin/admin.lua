@@ -1,6 +1,7 @@
 -- For an operator's scripts on one group. Without the flag `apply` they only say what they would do.
 --#include member
 local found, known = find_group(group), read_group_state(group)
+local change = {user = false, idle = false, backlog = false, reset = false}
 
 local function living_members()
   local names = {}
@@ -11,23 +12,27 @@ local function living_members()
   return names
 end
 
--- A member, or a foreign consumer that has read within `quiet`. Nil if the group is at rest.
+-- A member, or a foreign consumer that has read within `quiet`. False if the group is at rest.
 local function current_user()
   local member = living_members()[1]
-  if member or not found then return member end
+  if member or not found then return member or false end
   for _, consumer in ipairs(consumers(group)) do
     if not is_own(consumer.name) and consumer.idle < number('quiet') then return consumer.name end
   end
+  return false
 end
 
 local function finish(outcome)
-  result.outcome = outcome
-  return record(result)
+  change.outcome = outcome
+  return record(change)
 end
 
+-- A count that may have stopped early to spare Redis.
+local function bounded_count(value, exact) return record{value = value, exact = exact} end
+
 local function note_backlog()
-  result.cursor, result.pending = found.cursor, found.pending
-  result.lag, result.lag_exact = unread(stream_info(), found)
+  local lag = bounded_count(unread(stream_info(), found))
+  change.backlog = record{cursor = found.cursor, pending = found.pending, lag = lag}
 end
 
 local function make_durable(policy)
@@ -36,6 +41,6 @@ end
 
 local function destroy()
   call('XGROUP', 'DESTROY', stream, group)
-  call('HDEL', state, 'group:' .. group, 'lost:' .. group)
+  forget_group_state(group)
   call('UNLINK', members, retries, wake)
 end

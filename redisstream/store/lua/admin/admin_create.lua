@@ -7,8 +7,8 @@ if not found then
 elseif known and known.durable then
   outcome = 'unchanged'
 else
-  result.user = living_members()[1]
-  if result.user then return finish('in_use') end
+  change.user = living_members()[1] or false
+  if change.user then return finish('in_use') end
   outcome = 'adopted'
 end
 if outcome ~= 'unchanged' then make_durable(args.policy) end

@@ -1,8 +1,8 @@
 -- Destroys a group that is at rest, with our keys for it.
 --#include admin
 if not found then return finish('no_group') end
-result.user = current_user()
-if result.user then return finish('in_use') end
+change.user = current_user()
+if change.user then return finish('in_use') end
 note_backlog()
 if flag('apply') then destroy() end
 return finish('done')

@@ -9,8 +9,9 @@ if known or readers[2] or (readers[1] and readers[1].name ~= group) then return 
 local unread_entry = call('XRANGE', stream, '(' .. found.cursor, '+', 'COUNT', 1)[1]
 if unread_entry and not fields(unread_entry[2]).data then return finish('not_built_in') end
 note_backlog()
-result.idle = readers[1] and readers[1].idle or unread_entry and math.max(now - id_millis(unread_entry[1]), 0)
-if result.idle and result.idle < number('quiet') then return finish('in_use') end
+change.idle = readers[1] and readers[1].idle or
+  unread_entry and math.max(now - id_millis(unread_entry[1]), 0) or false
+if change.idle and change.idle < number('quiet') then return finish('in_use') end
 if not unread_entry then return finish('caught_up') end
 if not readers[1] and not flag('even_without_consumer') then return finish('no_consumer') end
 if flag('apply') then destroy() end

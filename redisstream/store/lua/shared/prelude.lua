@@ -23,6 +23,7 @@ local function fields(flat)
   return map
 end
 
+-- A reply for store/fields.h. A field must be `false` to say "none": nil would leave it out.
 local function record(map)
   local flat = {}
   for name, value in pairs(map) do
@@ -48,22 +49,4 @@ end
 
 local function stamp_format(hash)
   if not check_format(hash) then call('HSET', hash, 'format', FORMAT) end
-end
-
--- A lease is a hash field "expiry token". Gives its holder and expiry, unless it has lapsed.
-local function lease_holder(hash, field)
-  local expiry, token = string.match(call('HGET', hash, field) or '', '^(%d+) (.*)$')
-  if expiry and tonumber(expiry) > now then return token, tonumber(expiry) end
-end
-
--- Takes a free lease, or renews our own once half of it has run. A loser writes nothing.
-local function hold_lease(hash, field)
-  local holder, expiry = lease_holder(hash, field)
-  if holder and holder ~= args.token then return false end
-  if not holder or expiry - now < number('lease') * 0.65 then
-    write_even_if_full(hash)
-    stamp_format(hash)
-    call('HSET', hash, field, (now + number('lease')) .. ' ' .. args.token)
-  end
-  return true
 end

@@ -1,53 +1,7 @@
--- For scripts whose first keys are a topic's stream and its state.
-local stream, state = KEYS[1], KEYS[2]
-local OWN, WAITING = 'dapr-rs:', 'dapr-rs:waiting'
-local function is_own(consumer) return string.sub(consumer, 1, #OWN) == OWN end
+-- What a topic's state says about each of its groups.
+--#include checkpoint
 
-local function id_parts(id) return string.match(id, '^(%d+)%-(%d+)$') end
-local function id_millis(id) return tonumber((id_parts(id))) end
-
--- In this form IDs sort as text, and Redis still reads them.
-local function padded(id)
-  local millis, sequence = id_parts(id)
-  return string.rep('0', 20 - #millis) .. millis .. '-' .. string.rep('0', 20 - #sequence) .. sequence
-end
-local function is_before(left, right) return padded(left) < padded(right) end
-
--- Nil if there is no stream.
-local function stream_info()
-  if call('EXISTS', stream) == 0 then return nil end
-  local info = fields(call('XINFO', 'STREAM', stream))
-  return {
-    length = info.length,
-    added = info['entries-added'], -- From Redis 7.0 on.
-    first = info['first-entry'] and info['first-entry'][1],
-    last = info['last-generated-id'],
-  }
-end
-
-local function groups()
-  local all = {}
-  if call('EXISTS', stream) == 0 then return all end
-  for i, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
-    all[i] = fields(flat)
-    all[i].cursor = all[i]['last-delivered-id']
-  end
-  return all
-end
-
-local function find_group(name)
-  for _, found in ipairs(groups()) do
-    if found.name == name then return found end
-  end
-end
-
-local function consumers(group)
-  local all = {}
-  for i, flat in ipairs(call('XINFO', 'CONSUMERS', stream, group)) do all[i] = fields(flat) end
-  return all
-end
-
--- What we know of a group: its policy, when its last lease ends, and its inactiveThreshold.
+-- A group's policy, when its last lease ends, and its inactiveThreshold. Nil if it is not ours.
 local function read_group_state(group)
   local text = call('HGET', state, 'group:' .. group) or ''
   local policy, ends, threshold = string.match(text, '^(%a+) (%d+) (%d+)$')
@@ -60,44 +14,33 @@ local function write_group_state(group, policy, ends, threshold)
   call('HSET', state, 'group:' .. group, policy .. ' ' .. ends .. ' ' .. threshold)
 end
 
-local function entry_bytes(entry)
-  local bytes = 0
-  for _, part in ipairs(entry[2]) do bytes = bytes + #part end
-  return bytes
+local function forget_group_state(group)
+  call('HDEL', state, 'group:' .. group, 'lost:' .. group, 'skipped:' .. group)
 end
 
--- How many entries follow `id`, and whether that is exact: counting stops early to spare Redis.
-local function count_after(info, id)
-  if not info or not info.first or not is_before(id, info.last) then return 0, true end
-  if is_before(id, info.first) then return info.length, true end
-  local count, bytes = 0, 0
-  while count < 5000 and bytes < 8388608 do
-    local page = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 10)
-    for _, entry in ipairs(page) do
-      count, bytes, id = count + 1, bytes + entry_bytes(entry), entry[1]
-    end
-    if #page < 10 then return count, true end
-  end
-  return count, false
+-- Remembers a live group's last skip for `inspect`. A reset to `undo_id` brings the entries back.
+local function record_skip(group, count, undo_id)
+  if count > 0 then call('HSET', state, 'skipped:' .. group, count .. ' ' .. undo_id .. ' ' .. now) end
 end
 
--- How many entries a group has yet to read. Redis's `lag` is wrong once a trim passes the cursor.
-local function unread(info, group)
-  local inside = info.first and not is_before(group.cursor, info.first) and is_before(group.cursor, info.last)
-  if inside and group.lag then return math.min(group.lag, info.length), true end
-  return count_after(info, group.cursor)
+-- Nil if the group has skipped nothing.
+local function last_skip(group)
+  local text = call('HGET', state, 'skipped:' .. group) or ''
+  local count, undo_id, at = string.match(text, '^(%d+) (%d+%-%d+) (%d+)')
+  return count and {count = tonumber(count), undo_id = undo_id, at = tonumber(at)}
 end
 
--- Creates a group, or moves it, so that Redis's `lag` stays right for autoscalers.
+-- Creates a group, or moves it, so that Redis's `lag` stays right for autoscalers. What it moves
+-- past is no loss. Returns how many entries follow the new cursor.
 local function place_group(group, exists, id)
   if not exists then call('XGROUP', 'CREATE', stream, group, id, 'MKSTREAM') end
   local info = stream_info()
   if is_before(info.last, id) then id = info.last end
   local after, exact = count_after(info, id)
-  if info.added and exact then
-    call('XGROUP', 'SETID', stream, group, id, 'ENTRIESREAD', info.added - after)
-  else
-    call('XGROUP', 'SETID', stream, group, id)
-  end
+  local read = info.added and exact and info.added - after or nil
+  set_cursor(group, id, read)
+  local loss = read_loss(group)
+  loss.checkpoint = new_checkpoint(info, id, read)
+  write_loss(group, loss)
   return after
 end

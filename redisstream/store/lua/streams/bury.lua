@@ -1,5 +1,5 @@
 -- Appends a dead letter, whose fields are the list, and marks the stream as holding such.
---#include topic
+--#include stream
 check_format(state)
 call('XADD', stream, '*', unpack(list))
 call('HSET', state, 'format', FORMAT, 'dead-at', now)

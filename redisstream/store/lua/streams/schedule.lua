@@ -5,7 +5,7 @@ check_format(state)
 call('XLEN', stream) -- Fails if the key is no stream.
 if #list == 0 then
   call('HSET', state, 'format', FORMAT, 'scheduling', now + 10000)
-  return record{}
+  return record{next_due = false}
 end
 call('HSET', state, 'format', FORMAT)
 for i = 1, #list, 5 do

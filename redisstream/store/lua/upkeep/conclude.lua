@@ -1,4 +1,4 @@
--- Stores what the manager found on a topic, unless the topic has been registered since it looked.
+-- Stores what the manager found on a topic, unless the topic has been registered again since its visit.
 --#include registry
 if (call('HGET', topics, args.topic) or '') ~= args.stamp then return record{} end
 write_even_if_full(registry)

@@ -1,22 +1,23 @@
--- Removes a bounded number of a stream's oldest entries. `rule` is MINID or MAXLEN.
---#include loss
+-- Removes a bounded number of a stream's oldest entries. `rule` and `threshold` are as for XTRIM.
+-- Each cut adds what it removed to `step.expired`, and sets `step.more` if it stopped at its bound.
+--#include stream
 
 -- Whole nodes go first, which bounds the work; the exact cut then has one node left to look at.
-local function cut(result, rule, threshold)
+local function cut(step, rule, threshold)
   local removed = call('XTRIM', stream, rule, '~', threshold, 'LIMIT', 2000)
   if removed < 1000 then
     removed = removed + call('XTRIM', stream, rule, threshold)
   else
-    result.more = true
+    step.more = true
   end
-  result.expired = result.expired + removed
+  step.expired = step.expired + removed
 end
 
 -- The first IDs that a cut would remove, and whether there may be more.
-local function doomed(rule, threshold)
+local function ids_to_remove(rule, threshold)
   local ids, bytes, from = {}, 0, '-'
   local most = rule == 'MAXLEN' and call('XLEN', stream) - threshold or math.huge
-  local to = rule == 'MAXLEN' and '+' or '(' .. threshold .. '-0'
+  local to = rule == 'MAXLEN' and '+' or '(' .. threshold
   while #ids < most do
     if #ids >= 1000 or bytes >= 8388608 then return ids, true end
     local page = call('XRANGE', stream, from, to, 'COUNT', math.min(most - #ids, 10))
@@ -28,18 +29,33 @@ local function doomed(rule, threshold)
   return ids, false
 end
 
--- For groups that cannot be audited, this cut looks at what it removes.
-local function cut_and_count(result, rule, threshold, durable_groups)
-  local ids, more = doomed(rule, threshold)
+-- When Redis's `lag` is wrong it is too high, which only costs a closer look.
+local function may_lose(info, group, rule, threshold)
+  if not is_before(group.cursor, info.last) then return false end
+  if rule == 'MINID' then return is_before(group.cursor, threshold) end
+  return not group.lag or group.lag > threshold
+end
+
+-- Cuts, and adds to each group's `lost` the removed entries that it had not read. That means
+-- reading the entries, so it is done only if one of the groups is far enough behind.
+local function cut_and_count(step, rule, threshold, info, counted_groups)
+  local behind = {}
+  for _, group in ipairs(counted_groups) do
+    if may_lose(info, group, rule, threshold) then behind[#behind + 1] = group end
+  end
+  if #behind == 0 then return cut(step, rule, threshold) end
+
+  local ids, more = ids_to_remove(rule, threshold)
   if #ids == 0 then return end
-  result.more = result.more or more
-  result.expired = result.expired + call('XTRIM', stream, 'MAXLEN', call('XLEN', stream) - #ids)
-  for _, group in ipairs(durable_groups) do
-    local lost = 0
-    while lost < #ids and is_before(group.cursor, ids[#ids - lost]) do lost = lost + 1 end
-    if lost > 0 then
-      local total, told = read_loss(group.name)
-      call('HSET', state, 'lost:' .. group.name, (total + lost) .. ' ' .. told .. ' ' .. now)
+  step.more = step.more or more
+  step.expired = step.expired + call('XTRIM', stream, 'MAXLEN', call('XLEN', stream) - #ids)
+  for _, group in ipairs(behind) do
+    -- A binary search for how many of the IDs the group has read.
+    local read, most = 0, #ids
+    while read < most do
+      local middle = math.ceil((read + most) / 2)
+      if is_before(group.cursor, ids[middle]) then most = middle - 1 else read = middle end
     end
+    group.lost = group.lost + #ids - read
   end
 end

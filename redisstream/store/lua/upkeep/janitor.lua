@@ -1,6 +1,6 @@
 -- A subscribing instance's turn as the janitor of a stream, if the lease is its own or free.
 --#include trim
+--#include role_lease
 check_format(state)
-local result = {held = hold_lease(state, 'janitor')}
-if result.held then trim(result) end
-return record(result)
+local held = hold_lease(state, 'janitor')
+return record{trim = held and record(trim())}

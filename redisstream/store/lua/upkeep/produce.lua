@@ -20,6 +20,6 @@ for _, name in ipairs(call('ZRANGEBYSCORE', schedule, 0, now, 'LIMIT', 0, 100)) 
   call('ZREM', schedule, name)
   call('HDEL', bodies, name .. ':data', name .. ':metadata', name .. ':origin')
 end
-result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2]
+result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2] or false
 if not result.next_due then call('UNLINK', bodies) end
 return record(result)

@@ -1,7 +1,7 @@
--- Lists a topic. Its new stamp voids what the manager concluded about it before.
+-- Lists a topic. The new stamp stops the manager from storing what it found before this (conclude.lua).
 --#include registry
 write_even_if_full(registry)
 epoch()
 call('HSET', topics, args.topic, args.stamp)
 if args.due then call('ZADD', due, 'LT', args.due, args.topic) end
-return record{now = now, managed = lease_holder(registry, 'manager') ~= nil}
+return record{managed = lease_holder(registry, 'manager') ~= false}

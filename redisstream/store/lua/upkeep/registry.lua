@@ -1,4 +1,5 @@
 -- For scripts on the registry: its state, each topic's stamp, and when each topic has a message due.
+--#include role_lease
 local registry, topics, due = KEYS[1], KEYS[2], KEYS[3]
 
 -- Changes when Redis loses the registry, which tells instances to register their topics again.

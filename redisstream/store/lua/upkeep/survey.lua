@@ -1,21 +1,26 @@
--- Reads a topic's figures. With `tend`, it also trims the stream if that has no janitor.
+-- Reads a topic's figures. With `trim`, it first trims the stream if that has no janitor.
 --#include trim
+--#include role_lease
 local schedule = KEYS[3]
 check_format(state)
-local result = {now = now, janitor = lease_holder(state, 'janitor')}
-if flag('tend') and not result.janitor then trim(result) end
+local result = {now = now, janitor = lease_holder(state, 'janitor') or false}
+result.trim = flag('trim') and not result.janitor and record(trim())
 
 local stored, info = fields(call('HGETALL', state)), stream_info()
-result.length = info and info.length
+result.length = info and info.length or false
 result.scheduled = call('ZCARD', schedule)
-result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2]
-result.dead_at, result.blocker = stored['dead-at'], stored.blocker
+result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2] or false
+result.dead_at, result.blocker = stored['dead-at'] or 0, stored.blocker or false
 
+-- `group` is nil if only our record of it is left.
 local function describe(name, group)
-  local known, row = read_group_state(name), {name = name, exists = group ~= nil, members = 0}
+  local known, loss, skip = read_group_state(name), read_loss(name), last_skip(name)
+  local row = {
+    name = name, exists = group ~= nil, policy = false, ends = 0, threshold = 0, members = 0, foreign = false,
+    cursor = '0-0', pending = 0, lag = 0, oldest_age = 0,
+    lost = loss.total, lost_at = loss.at, last_skip = skip and record(skip) or false,
+  }
   if known then row.policy, row.ends, row.threshold = known.policy, known.ends, known.threshold end
-  local lost, _, lost_at = read_loss(name)
-  row.lost, row.lost_at = lost, lost_at
   if not group then return record(row) end
   for _, consumer in ipairs(consumers(name)) do
     if not is_own(consumer.name) then
@@ -26,14 +31,10 @@ local function describe(name, group)
   end
   row.cursor, row.pending = group.cursor, group.pending
   -- Dead pods leave many groups, and what those would skip is not worth counting entry by entry.
-  local abandoned = known and not known.durable and known.ends <= now and not row.foreign
-  row.lag = abandoned and not group.lag and 0 or unread(info, group)
-  local oldest = call('XPENDING', stream, name)[2]
-  if not oldest and row.lag > 0 then
-    local entry = call('XRANGE', stream, '(' .. group.cursor, '+', 'COUNT', 1)[1]
-    oldest = entry and entry[1]
-  end
-  row.oldest_age = oldest and math.max(now - id_millis(oldest), 0)
+  local unused = known and not known.durable and known.ends <= now and not row.foreign
+  row.lag = unused and not group.lag and 0 or unread(info, group)
+  local oldest = call('XPENDING', stream, name)[2] or row.lag > 0 and id_of_next_entry(group.cursor)
+  if oldest then row.oldest_age = math.max(now - id_millis(oldest), 0) end
   return record(row)
 end
 

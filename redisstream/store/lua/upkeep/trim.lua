@@ -1,14 +1,17 @@
 -- One bounded step of a stream's retention.
+--#include loss
 --#include cut
+--#include abandoned
+local AFTER_EVERY_ID = '18446744073709551615-18446744073709551615'
 
--- For each kind, the opinion that keeps the most. 0 keeps everything.
+-- For each setting, the announced limit that keeps the most. 0 keeps everything.
 local function retention(stored)
   local limits = {}
   for field in pairs(stored) do
-    local kind, text = string.match(field, '^want:(%a+):(%d+)$')
-    if kind then
-      local value, other = tonumber(text), limits[kind]
-      limits[kind] = (value == 0 or other == 0) and 0 or math.max(value, other or 0)
+    local setting, text = string.match(field, '^want:(%a+):(%d+)$')
+    if setting then
+      local value, other = tonumber(text), limits[setting]
+      limits[setting] = (value == 0 or other == 0) and 0 or math.max(value, other or 0)
     end
   end
   if stored['dead-at'] then return {streamTTL = limits.deadLetterTTL} end
@@ -22,28 +25,31 @@ local function set_field(stored, field, value)
   if value then call('HSET', state, field, value) else call('HDEL', state, field) end
 end
 
--- An outage lapses every lease. So a live group has no member only if its last lease had ended
--- by the time of an earlier step, and the member has had a lease's time since then to return.
-local function is_abandoned(stored, known)
-  local horizon, looked = string.match(stored.looked or '0 0', '(%d+) (%d+)')
-  if known.ends > tonumber(horizon) and now - looked >= number('spare') then
-    horizon = looked
-    set_field(stored, 'looked', horizon .. ' ' .. now)
+-- The first entry that may have been added within `grace`. An ID does not tell when that was, so the
+-- field `tails` has the stream's last ID at two visits, and the time of the later one.
+local function first_recent_id(stored, info)
+  local earlier, later, at = string.match(stored.tails or '', '^(%S+) (%S+) (%d+)$')
+  if not earlier or is_before(info.last, later) then
+    earlier, later, at = '0-0', info.last, now
+  elseif tonumber(at) > now then
+    at = now -- The clock has stepped back.
+  elseif now - at >= number('grace') and earlier ~= info.last and not flag('continued') then
+    earlier, later, at = later, info.last, now
   end
-  return known.ends <= tonumber(horizon)
+  set_field(stored, 'tails', earlier .. ' ' .. later .. ' ' .. at)
+  return id_of_next_entry(earlier) or AFTER_EVERY_ID
 end
 
 -- The oldest entry that a group still needs, or `limit` if that is older; nil if there is no group
--- to count. Then the group that needs it, unless that one is about to be left out.
-local function oldest_needed(stored, limit)
+-- to count. Then the group that needs it, unless that is a live group with no member.
+local function oldest_needed(limit)
   local oldest, needed_by
   for _, group in ipairs(groups()) do
     local known = read_group_state(group.name)
     local lapsed = known and not known.durable and known.ends <= now
-    if not (lapsed and is_abandoned(stored, known)) then
-      local next_entry = call('XRANGE', stream, '(' .. group.cursor, '+', 'COUNT', 1)[1]
+    if not (lapsed and is_abandoned(known, number('grace'))) then
       oldest = oldest or limit
-      for _, id in pairs({call('XPENDING', stream, group.name)[2], next_entry and next_entry[1]}) do
+      for _, id in pairs({call('XPENDING', stream, group.name)[2], id_of_next_entry(group.cursor)}) do
         if id and is_before(id, oldest) then oldest, needed_by = id, not lapsed and group.name end
       end
     end
@@ -51,51 +57,52 @@ local function oldest_needed(stored, limit)
   return oldest, needed_by
 end
 
--- The newest entries are spared: a subscription that is opening may start before them.
-local function trim_acked(result, stored, wanted)
+-- Recent entries are spared: a subscription that is opening may start before them.
+local function trim_acked(step, stored, info, wanted)
   local oldest, needed_by
-  if wanted then oldest, needed_by = oldest_needed(stored, (now - number('spare')) .. '-0') end
-  if oldest then cut(result, 'MINID', oldest) end
+  if wanted then oldest, needed_by = oldest_needed(first_recent_id(stored, info)) end
+  if oldest then cut(step, 'MINID', oldest) end
   if flag('continued') then return end
   -- A group blocks trimming if it has needed the same old entry since the last turn.
-  result.blocker = needed_by and stored.needed == oldest and needed_by or nil
-  set_field(stored, 'blocker', result.blocker)
+  step.blocker = stored.needed == oldest and needed_by or false
+  set_field(stored, 'blocker', step.blocker or nil)
   set_field(stored, 'needed', needed_by and oldest or nil)
 end
 
-local function durable_groups()
-  local durable = {}
+-- A live group with no member loses nothing: its next member skips those entries anyway.
+local function groups_that_can_lose()
+  local found = {}
   for _, group in ipairs(groups()) do
     local known = read_group_state(group.name)
-    if known and known.durable then durable[#durable + 1] = group end
+    if known and (known.durable or known.ends > now) then
+      group.lost = 0
+      found[#found + 1] = group
+    end
   end
-  return durable
+  return found
 end
 
-local function trim(result)
-  result.expired, result.losses = 0, {}
+local function trim()
+  local step = {expired = 0, more = false, blocker = false, losses = {}}
   local stored = fields(call('HGETALL', state))
-  local limits, durable = retention(stored), durable_groups()
-  -- An audit needs `entries-read`. Redis 6.2 has none, nor has a group that was placed mid-stream.
-  local unaudited = {}
-  for _, group in ipairs(durable) do
-    if not group['entries-read'] then table.insert(unaudited, group) end
-  end
-  local apply = unaudited[1] and cut_and_count or cut
-  local ttl, longest = limits.streamTTL or 0, limits.maxLenApprox or 0
-  if ttl > 0 and ttl < now then apply(result, 'MINID', now - ttl, unaudited) end
-  if longest > 0 then apply(result, 'MAXLEN', longest, unaudited) end
-  trim_acked(result, stored, limits.trimAcked == 1)
+  local limits, counted = retention(stored), groups_that_can_lose()
+  local info = (counted[1] or limits.trimAcked == 1) and stream_info()
+  for _, group in ipairs(counted) do audit(info, group) end
 
-  local info = durable[1] and stream_info()
-  for _, group in ipairs(durable) do
-    -- Reads do not replicate this count, and a replica with an old one would report a false loss.
-    if result.expired > 0 and group['entries-read'] then
-      write_even_if_full(state)
-      call('XGROUP', 'SETID', stream, group.name, group.cursor, 'ENTRIESREAD', group['entries-read'])
+  local ttl, longest = limits.streamTTL or 0, limits.maxLenApprox or 0
+  if ttl > 0 and ttl < now then cut_and_count(step, 'MINID', (now - ttl) .. '-0', info, counted) end
+  if longest > 0 then cut_and_count(step, 'MAXLEN', longest, info, counted) end
+  trim_acked(step, stored, info, info and limits.trimAcked == 1)
+
+  local after_cuts = step.expired > 0 and counted[1] and stream_info()
+  for _, group in ipairs(counted) do
+    if after_cuts then
+      add_loss(after_cuts, group, group.lost)
+      -- This replicates the count, for older versions, which trust whatever a failover leaves of it.
+      if group['entries-read'] then set_cursor(group.name, group.cursor, group['entries-read']) end
     end
-    audit(info, group)
     local lost = collect_loss(group.name)
-    if lost > 0 then table.insert(result.losses, {group.name, lost, group.cursor}) end
+    if lost > 0 then table.insert(step.losses, record{group = group.name, count = lost, cursor = group.cursor}) end
   end
+  return step
 end

@@ -1,0 +1,83 @@
+-- Reads a stream and its groups, for scripts whose first keys are a topic's stream and its state.
+local stream, state = KEYS[1], KEYS[2]
+local OWN, WAITING = 'dapr-rs:', 'dapr-rs:waiting'
+local function is_own(consumer) return string.sub(consumer, 1, #OWN) == OWN end
+
+local function id_parts(id) return string.match(id, '^(%d+)%-(%d+)$') end
+local function id_millis(id) return tonumber((id_parts(id))) end
+
+-- In this form IDs sort as text, and Redis still reads them.
+local function padded(id)
+  local millis, sequence = id_parts(id)
+  return string.rep('0', 20 - #millis) .. millis .. '-' .. string.rep('0', 20 - #sequence) .. sequence
+end
+local function is_before(left, right) return padded(left) < padded(right) end
+
+-- Nil if there is no stream.
+local function stream_info()
+  if call('EXISTS', stream) == 0 then return nil end
+  local info = fields(call('XINFO', 'STREAM', stream))
+  return {
+    length = info.length,
+    added = info['entries-added'], -- From Redis 7.0 on.
+    first = info['first-entry'] and info['first-entry'][1],
+    last = info['last-generated-id'],
+  }
+end
+
+-- The ID of the first entry after `id`, or nil.
+local function id_of_next_entry(id)
+  local entry = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 1)[1]
+  return entry and entry[1]
+end
+
+-- Each has the fields of XINFO GROUPS, and `cursor`, the last ID that it has read.
+local function groups()
+  local all = {}
+  if call('EXISTS', stream) == 0 then return all end
+  for i, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
+    all[i] = fields(flat)
+    all[i].cursor = all[i]['last-delivered-id']
+  end
+  return all
+end
+
+local function find_group(name)
+  for _, found in ipairs(groups()) do
+    if found.name == name then return found end
+  end
+end
+
+local function consumers(group)
+  local all = {}
+  for i, flat in ipairs(call('XINFO', 'CONSUMERS', stream, group)) do all[i] = fields(flat) end
+  return all
+end
+
+local function entry_bytes(entry)
+  local bytes = 0
+  for _, part in ipairs(entry[2]) do bytes = bytes + #part end
+  return bytes
+end
+
+-- How many entries follow `id`, and whether that is exact: counting stops early to spare Redis.
+local function count_after(info, id)
+  if not info or not info.first or not is_before(id, info.last) then return 0, true end
+  if is_before(id, info.first) then return info.length, true end
+  local count, bytes = 0, 0
+  while count < 5000 and bytes < 8388608 do
+    local page = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 10)
+    for _, entry in ipairs(page) do
+      count, bytes, id = count + 1, bytes + entry_bytes(entry), entry[1]
+    end
+    if #page < 10 then return count, true end
+  end
+  return count, false
+end
+
+-- How many entries a group has yet to read. Redis's `lag` is wrong once a trim passes the cursor.
+local function unread(info, group)
+  local inside = info.first and not is_before(group.cursor, info.first) and is_before(group.cursor, info.last)
+  if inside and group.lag then return math.min(group.lag, info.length), true end
+  return count_after(info, group.cursor)
+end
