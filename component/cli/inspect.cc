@@ -1,4 +1,5 @@
 #include "component/cli/actions.h"
+#include "component/cli/undo_command.h"
 #include "redisstream/group/policy.h"
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
@@ -63,6 +64,17 @@ class Inspection {
     groups_.rows.push_back({topic, group.name, CellOf(group.policy), group.cursor.ToString(),
                             group.lag, group.pending, behind ? Cell(group.oldest_age) : Cell(),
                             members, group.lost, DeadLetters(topic, group)});
+    if (group.last_skip) AddSkip(topic, group.name, *group.last_skip);
+  }
+
+  void AddSkip(const std::string& topic, const std::string& group, const GroupFigures::Skip& skip) {
+    if (skips_.rows.empty()) {
+      context_.output.Note(
+          "To undo a skip, stop the group's subscribers, run its command, and start them again "
+          "with deliverPolicy unset or all.");
+    }
+    skips_.rows.push_back({topic, group, FormatTime(skip.at), skip.count, skip.undo_id.ToString(),
+                           UndoCommand(context_, topic, group, skip.undo_id)});
   }
 
   // Another group's deadLetterStream is in another manifest, so only the default can be found.
@@ -86,6 +98,8 @@ class Inspection {
   Table& members_ =
       context_.output.AddTable("members", {"topic", "group", "member", "role", "pending"});
   Table& roles_ = context_.output.AddTable("roles", {"role", "topic", "group", "holder"});
+  Table& skips_ = context_.output.AddTable(
+      "skips", {"topic", "group", "last_skip", "skipped", "undo_to", "undo_command"});
 };
 
 }  // namespace

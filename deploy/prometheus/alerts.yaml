@@ -38,6 +38,13 @@ groups:
         annotations:
           summary: "A handler of {{ $labels.group }} on {{ $labels.topic }} does not answer"
 
+      - alert: RedisStreamSubscriptionPaused
+        expr: redisstream_paused_subscriptions > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "daprd cannot reach the app of {{ $labels.group }}, so {{ $labels.topic }} waits"
+
       # The other reasons are what filters and the live policy are meant to do. The second half
       # is for a series that is above zero at its first scrape, where `increase` sees nothing.
       - alert: RedisStreamMessagesLost
@@ -48,6 +55,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.group }} lost messages of {{ $labels.topic }}: {{ $labels.reason }}"
+
+      # `live` is meant to skip, but here nobody asked for it, and the group looks like a queue's.
+      - alert: RedisStreamSkippedByDefault
+        expr: >-
+          (increase(redisstream_dropped_total{reason=~"skipped|stale"}[10m]) > 0
+          or (max_over_time(redisstream_dropped_total{reason=~"skipped|stale"}[10m]) > 0
+          unless redisstream_dropped_total offset 10m))
+          and ignoring (reason) max_over_time(redisstream_policy_unset[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.group }} has no deliverPolicy, and dropped messages of {{ $labels.topic }}:
+            {{ $labels.reason }}
 
       - alert: RedisStreamConsumerLagging
         expr: rate(redisstream_dropped_total{reason="lagged"}[2m]) > 0

@@ -45,6 +45,43 @@ tests:
           - exp_labels: {severity: warning, topic: t, group: g, reason: lagged}
             exp_annotations: {summary: g keeps dropping messages of t at maxLag}
 
+  - name: a skip counts only where nobody chose the policy
+    interval: 1m
+    input_series:
+      - {series: 'redisstream_dropped_total{topic="t",group="opened",reason="skipped"}', values: _x15 7x5}
+      - {series: 'redisstream_policy_unset{topic="t",group="opened"}', values: _x15 1x5}
+      - {series: 'redisstream_dropped_total{topic="t",group="closed",reason="skipped"}', values: 0x15 2 stale}
+      - {series: 'redisstream_policy_unset{topic="t",group="closed"}', values: 1x15 stale}
+      - {series: 'redisstream_dropped_total{topic="t",group="failing",reason="stale"}', values: 0x18 1 1}
+      - {series: 'redisstream_policy_unset{topic="t",group="failing"}', values: 1x20}
+      - {series: 'redisstream_dropped_total{topic="fine",group="chosen",reason="skipped"}', values: 0+9x20}
+      - {series: 'redisstream_policy_unset{topic="fine",group="chosen"}', values: 0x20}
+      - {series: 'redisstream_dropped_total{topic="fine",group="long ago",reason="skipped"}', values: 7x20}
+      - {series: 'redisstream_dropped_total{topic="fine",group="long ago",reason="filtered"}', values: 0+9x20}
+      - {series: 'redisstream_policy_unset{topic="fine",group="long ago"}', values: 1x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: RedisStreamSkippedByDefault
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, group: opened, reason: skipped}
+            exp_annotations: {summary: "opened has no deliverPolicy, and dropped messages of t: skipped"}
+          - exp_labels: {severity: critical, topic: t, group: closed, reason: skipped}
+            exp_annotations: {summary: "closed has no deliverPolicy, and dropped messages of t: skipped"}
+          - exp_labels: {severity: critical, topic: t, group: failing, reason: stale}
+            exp_annotations: {summary: "failing has no deliverPolicy, and dropped messages of t: stale"}
+
+  - name: an app that restarts is quiet, and one that stays away is not
+    interval: 1m
+    input_series:
+      - {series: 'redisstream_paused_subscriptions{topic="t",group="g"}', values: 0 1x10}
+      - {series: 'redisstream_paused_subscriptions{topic="fine",group="g"}', values: 0x7 1 1 1}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: RedisStreamSubscriptionPaused
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: t, group: g}
+            exp_annotations: {summary: "daprd cannot reach the app of g, so t waits"}
+
   - name: the manager's alerts, while its role moves from a to b
     interval: 1m
     input_series:

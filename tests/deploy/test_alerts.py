@@ -18,7 +18,7 @@ def metrics_in(path):
 
 
 @pytest.fixture
-def busy(component, replica):
+def busy(component, connect, replica):
     """A component that has done enough to export every metric."""
     pubsub = replica(component, upkeepInterval="100ms", maxDeliver=1, maxLenApprox=1000)
     pubsub.subscribe("orders", lambda delivery: delivery.fail())
@@ -28,6 +28,7 @@ def busy(component, replica):
     closed.next()
     closed.close()
     replica(component, name="brief", streamTTL="1ms", upkeepInterval="100ms").publish("old", "x")
+    connect(component, name="no-policy").subscribe("quotes")
     wait_until(lambda: component.metric("expired_total"), "an entry to expire")
     component.wait_for_metric("alert", 1, alert="unattended_backlog")
     return component
