@@ -11,13 +11,14 @@ add_library(simulation OBJECT ${sources})
 set_target_properties(simulation PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(simulation PRIVATE CLOCK_SHIM="$<TARGET_FILE:simulator-clock>")
 target_link_libraries(simulation PUBLIC redisstream_core)
-add_dependencies(simulation simulator-clock)
 
 add_executable(simulator main.cc)
 target_link_libraries(simulator PRIVATE simulation)
+add_dependencies(simulator simulator-clock)
 
 add_executable(simulator-tests checks_test.cc server_test.cc)
 target_link_libraries(simulator-tests PRIVATE simulation GTest::gmock_main)
+add_dependencies(simulator-tests simulator-clock)
 
 # These do little work, and compile far sooner unoptimised.
 target_compile_options(simulator PRIVATE -O0)

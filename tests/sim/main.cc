@@ -95,6 +95,7 @@ bool Passes(const Options& options, std::uint64_t seed, Totals& totals) {
 std::string ReplayCommand(std::string_view program, const Options& options, std::uint64_t seed) {
   const char* server = std::getenv("REDIS_SERVER");  // NOLINT(concurrency-mt-unsafe): one thread.
   return Cat(server == nullptr ? "" : Cat("REDIS_SERVER=", server, ' '), program, " --seed ", seed,
+             options.length == Options().length ? "" : Cat(" --length ", options.length),
              options.sabotage_name.empty() ? "" : " --sabotage " + options.sabotage_name,
              " --trace events");
 }

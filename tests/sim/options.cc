@@ -27,6 +27,7 @@ Runs one seed after another until every amount below is reached. REDIS_SERVER se
   --messages N     how many confirmed messages
   --faults N       how many faults
   --seconds N      how much real time
+  --length N       simulated seconds of faults in each seed (150)
   --trace LEVEL    print all that happens: `events`, or `commands` for Redis's traffic too
   --sabotage NAME  break a guarantee on purpose:
 )";
@@ -36,11 +37,10 @@ Runs one seed after another until every amount below is reached. REDIS_SERVER se
 
 Result<Options> Options::Parse(std::span<const std::string_view> arguments) {
   Options options;
-  const std::map<std::string_view, std::uint64_t*> numbers{{"--seed", &options.first_seed},
-                                                           {"--seeds", &options.seeds},
-                                                           {"--messages", &options.messages},
-                                                           {"--faults", &options.faults},
-                                                           {"--seconds", &options.seconds}};
+  const std::map<std::string_view, std::uint64_t*> numbers{
+      {"--seed", &options.first_seed},   {"--seeds", &options.seeds},
+      {"--messages", &options.messages}, {"--faults", &options.faults},
+      {"--seconds", &options.seconds},   {"--length", &options.length}};
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     const std::string_view name = arguments[i];
     const std::string_view value = i + 1 < arguments.size() ? arguments[i + 1] : "";

@@ -34,6 +34,7 @@ struct Options {
   std::uint64_t messages = 0;
   std::uint64_t faults = 0;
   std::uint64_t seconds = 0;
+  std::uint64_t length = 150;  // Simulated seconds of faults in each seed.
   Trace::Echo echo = Trace::Echo::kNothing;
   Sabotage sabotage = Sabotage::kNone;
   std::string sabotage_name;

@@ -76,7 +76,6 @@ Scenario Scenario::Draw() {
     }
   }
   scenario.longest_lull = OneIn(4) ? 12s : 2s;
-  scenario.length = 150s;
   return scenario;
 }
 

@@ -43,7 +43,6 @@ struct Scenario {
   std::vector<Nature> troublemakers;
   std::vector<Fault> faults;
   Millis longest_lull{};  // Between two faults.
-  Millis length{};        // Of the part with faults.
 };
 
 }  // namespace redisstream::sim

@@ -13,7 +13,9 @@ constexpr Millis kLongestSettling = 40min;
 }  // namespace
 
 World::World(const Options& options, const std::filesystem::path& folder)
-    : record_(scenario_.start, options), redis_(folder, scenario_.Has(Fault::kRedisRestart)) {
+    : length_(std::chrono::seconds(options.length)),
+      record_(scenario_.start, options),
+      redis_(folder, scenario_.Has(Fault::kRedisRestart)) {
   for (std::size_t i = 0; i < scenario_.replicas; ++i) {
     pods_.emplace_back(record_, scenario_, network_, i, Pod::Role::kReplica);
   }
@@ -29,11 +31,11 @@ void World::Run() {
   history.clock.push_back({Now(), redis_.ClockMicros() / 1000, 0ms});
   for (Pod& pod : pods_) {
     const bool joins_late = pod.index() > 0 && pod.role() == Pod::Role::kReplica && OneIn(3);
-    pod.StartAfter(Between(0ms, joins_late ? scenario_.length / 2 : 100ms));
+    pod.StartAfter(Between(0ms, joins_late ? length_ / 2 : 100ms));
   }
-  traffic_.RunUntil(Now() + scenario_.length);
-  faults_.RunUntil(Now() + scenario_.length);
-  RunFor(scenario_.length + 1s);
+  traffic_.RunUntil(Now() + length_);
+  faults_.RunUntil(Now() + length_);
+  RunFor(length_ + 1s);
 
   // By then the last late packet has come, and each lease that will lapse has lapsed.
   RunFor(std::max(faults_.all_over(), Now()) - Now() + kLongestRetransmission + kLease);

@@ -23,6 +23,7 @@ class World {
   void ListLeftovers();
 
   const Scenario scenario_ = Scenario::Draw();
+  const Millis length_;  // Of the part with faults.
   Record record_;
   RedisProcess redis_;
   Server server_{record_, redis_};
