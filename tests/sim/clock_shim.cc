@@ -12,6 +12,7 @@ const volatile std::int64_t* MapClock() {
   const char* path = std::getenv("SIMULATOR_CLOCK");  // NOLINT(concurrency-mt-unsafe)
   if (path == nullptr) std::abort();
   void* page = mmap(nullptr, sizeof(std::int64_t), PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (page == MAP_FAILED) std::abort();
   return static_cast<const volatile std::int64_t*>(page);
 }

@@ -103,6 +103,7 @@ std::string ReplayCommand(std::string_view program, const Options& options, std:
 int RunSeeds(std::string_view program, const Options& options) {
   void* shared =
       mmap(nullptr, sizeof(Totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (shared == MAP_FAILED) Abandon("cannot share memory");
   Totals& totals = *new (shared) Totals;
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(options.seconds);

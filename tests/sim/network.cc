@@ -35,7 +35,7 @@ void Network::Carry(const LinkPtr& link, Direction direction, Task arrive) {
 }
 
 void Network::Dial(const LinkPtr& link) {
-  links_.push_back(link);
+  links_.emplace_back(link);
   Carry(link, Direction::kUp, [this, link] { server_.running() ? Accept(link) : HangUp(link); });
 }
 

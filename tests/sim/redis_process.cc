@@ -27,6 +27,7 @@ RedisProcess::RedisProcess(std::filesystem::path folder, bool persistent)
   const int file = open((folder_ / "clock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (ftruncate(file, sizeof *clock_) != 0) Abandon(Cat("cannot write in ", folder_));
   void* page = mmap(nullptr, sizeof *clock_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (page == MAP_FAILED) Abandon(Cat("cannot map a file in ", folder_));
   clock_ = static_cast<std::int64_t*>(page);
   close(file);

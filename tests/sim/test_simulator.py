@@ -1,5 +1,6 @@
 """Runs the simulator. SIMULATOR_SECONDS says for how long to try seeds."""
 
+import functools
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ from support import programs
 SECONDS = int(os.environ.get("SIMULATOR_SECONDS") or 3)
 RUNNERS = 2
 SEEDS_APART = 1_000_000
+SHORT = ["--length", "40"]
 
 
 def run(*arguments, program="simulator"):
@@ -36,35 +38,42 @@ def test_the_checks_and_the_blocking_reads_pass_their_own_tests():
 
 def test_a_seed_replays_exactly():
     """The digest covers each byte to and from Redis, and its time."""
-    together = re.findall(r"^seed \d+: .*", run("--seed", 4, "--seeds", 2).stdout, re.M)
-    first, second = (run("--seed", 5, "--trace", "events").stdout for _ in range(2))
+    together = re.findall(r"^seed \d+: .*", run(*SHORT, "--seed", 19, "--seeds", 2).stdout, re.M)
+    first, second = (run(*SHORT, "--seed", 20, "--trace", "events").stdout for _ in range(2))
     assert "FAULT redis-restart" in first
     assert first.splitlines() == second.splitlines()
     assert together[1] in first
     assert len({line.split("digest")[1] for line in together}) == 2
 
 
+@functools.cache
+def passes(seed):
+    return run(*SHORT, "--seed", seed).returncode == 0
+
+
 # Each seed is one whose scenario gives the saboteur something to break.
 @pytest.mark.parametrize(
     ("sabotage", "seed", "check"),
     [
-        ("ack-unhandled", 3, "lost"),
-        ("charge-unseen", 3, "attempts"),
-        ("repeat-writes", 3, "invented"),
-        ("swallow-acks", 3, "progress"),
-        ("open-early", 3, "replay"),
-        ("open-late", 3, "gap"),
-        ("no-failover", 8, "order"),
-        ("no-delay", 2, "early"),
-        ("mute-drops", 3, "counted"),
+        ("ack-unhandled", 23, "lost"),
+        ("charge-unseen", 23, "attempts"),
+        ("repeat-writes", 6, "invented"),
+        ("swallow-acks", 19, "progress"),
+        ("open-early", 6, "replay"),
+        ("open-late", 6, "gap"),
+        ("no-failover", 19, "order"),
+        ("no-delay", 17, "early"),
+        ("mute-drops", 17, "counted"),
     ],
 )
 def test_a_saboteur_is_caught(sabotage, seed, check):
-    result = run("--seed", seed, "--sabotage", sabotage)
+    assert passes(seed)
+    arguments = ["--seed", str(seed), *SHORT, "--sabotage", sabotage]
+    result = run(*arguments)
     assert result.returncode == 1
     assert f"seed {seed} breaks '{check}'" in result.stdout
     assert re.search(r"^ +\d+\.\d{4} redis .* <m\d+> stored as ", result.stdout, re.M)
-    assert f"simulator --seed {seed} --sabotage {sabotage} --trace events\n" in result.stdout
+    assert f"simulator {' '.join(arguments)} --trace events\n" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,18 @@
 
 namespace redisstream::sim {
 
+using OneCheck = void (*)(const History&, Violations&);
+
 Violations Unsettled(const History& history) {
   Violations found;
-  for (const auto check : {CheckNothingLost, CheckDropsCounted, CheckProgress})
+  for (const OneCheck check : {CheckNothingLost, CheckDropsCounted, CheckProgress})
     check(history, found);
   return found;
 }
 
 Violations Check(const History& history) {
   Violations found = Unsettled(history);
-  for (const auto check :
+  for (const OneCheck check :
        {CheckNothingInvented, CheckRetention, CheckNotEarly, CheckOrder, CheckWindows,
         CheckAttempts, CheckNoReplay, CheckNoGap, CheckNoFalseLoss}) {
     check(history, found);

@@ -137,23 +137,22 @@ class GapFinder {
     return PassedAt(history_, subscription_, message, free);
   }
 
-  [[nodiscard]] bool Held(const Publication& message, std::size_t pod) const {
+  static bool Held(const Publication& message, std::size_t pod) {
     return std::ranges::count(message.handouts, pod, &Publication::Handout::pod) > 0;
   }
 
   // It grew older than staleAfter at a member whose application could not be reached.
   [[nodiscard]] bool WentStale(const Publication& message, Span wait) const {
-    for (const Subscription* holder : group_) {
-      if (!Held(message, holder->pod) || !wait.Overlaps({holder->opened, holder->closed})) continue;
-      for (const Span outage : Outages(history_, *holder)) {
-        if (!outage.Overlaps(wait)) continue;
-        const std::int64_t latest = RedisClockIn(history_, outage).most;
-        const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
-        const auto age = std::max<Clock::duration>(by_id, outage.until - message.stored);
-        if (age + kOpeningError >= kStaleAfter) return true;
-      }
-    }
-    return false;
+    const auto stale_in = [&](Span outage) {
+      const std::int64_t latest = RedisClockIn(history_, outage).most;
+      const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
+      const auto age = std::max<Clock::duration>(by_id, outage.until - message.stored);
+      return outage.Overlaps(wait) && age + kOpeningError >= kStaleAfter;
+    };
+    return std::ranges::any_of(group_, [&](const Subscription* holder) {
+      return Held(message, holder->pod) && wait.Overlaps({holder->opened, holder->closed}) &&
+             std::ranges::any_of(Outages(history_, *holder), stale_in);
+    });
   }
 
   // What a dead member held is dropped. And if this member counts as dead, one that joins has the
