@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support import manifests, streams
 from support.manifests import BUILT_IN, OURS
 from support.wait import wait_for_value
@@ -26,6 +28,7 @@ def test_a_message_answered_with_retry_comes_again(rig, redis):
     assert answer_retry_once(rig, redis, OURS) == ["first", "first", "second"]
 
 
+@pytest.mark.daprd("1.18", reason="before 1.17 the built-in leaves a failed message pending")
 def test_the_built_in_loses_a_message_answered_with_retry(rig, redis):
     assert answer_retry_once(rig, redis, BUILT_IN) == ["first", "second"]
 

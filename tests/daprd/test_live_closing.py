@@ -80,6 +80,7 @@ def steady_publishing(daprd, topic):
     publishing.result()
 
 
+@pytest.mark.daprd("1.18", reason="1.14 refuses a second streaming subscription to a topic")
 def test_reopening_before_closing_on_a_busy_topic_loses_nothing_uncounted(rig, redis):
     daprd = rig.sidecar(OURS, redis, settings={"staleAfter": "1m", "readTimeout": "10m"})
     subscriptions = [daprd.subscribe(TOPIC)]

@@ -15,7 +15,7 @@ from support.wait import PATIENCE, wait_for_value, wait_until
 DURABLE = {"deliverPolicy": "all", "backOff": "50ms"}
 ORDERS = manifests.subscription("orders")
 ASKING = "asking daprd to exit"
-FORCED_EXIT = 1
+EXIT_STATUS = {"1.18": 1, "1.14": 0}  # 1.14 cannot be forced, and shuts down gracefully.
 
 
 @pytest.fixture
@@ -72,7 +72,10 @@ def test_a_kill_in_mid_flow_loses_nothing(rig, redis, pod):
     app.wait_for(*orders, "after")
     streams.wait_until_acked(redis, "orders")
     assert app.texts.count("m50") == 2
-    assert supervisor.exits == {daprd: [FORCED_EXIT], daprd.component: [-signal.SIGKILL]}
+    assert supervisor.exits == {
+        daprd: [EXIT_STATUS[daprd.version]],
+        daprd.component: [-signal.SIGKILL],
+    }
 
 
 def test_each_crash_costs_one_restart_of_an_idle_daprd(rig, pod):
@@ -84,7 +87,7 @@ def test_each_crash_costs_one_restart_of_an_idle_daprd(rig, pod):
         wait_until_healed(daprd, crashes)
         daprd.publish("orders", f"after {crashes}")
         app.wait_for(f"after {crashes}")
-        assert supervisor.exits[daprd] == [FORCED_EXIT] * crashes
+        assert supervisor.exits[daprd] == [EXIT_STATUS[daprd.version]] * crashes
     assert len(daprd.component.events(containing=ASKING)) == 3
 
 
@@ -106,7 +109,7 @@ def test_an_open_streaming_subscription_does_not_keep_daprd_alive(rig, redis, po
 def test_the_api_token_is_sent(pod):
     daprd = pod(token="sesame")
     daprd.component.restart()
-    assert daprd.wait() == FORCED_EXIT
+    assert daprd.wait() == EXIT_STATUS[daprd.version]
     assert "sesame" not in daprd.component.log()
 
 

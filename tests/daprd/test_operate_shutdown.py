@@ -3,11 +3,14 @@
 import signal
 import threading
 
+import pytest
+
 from support import manifests, streams
 from support.manifests import OURS
 from support.wait import PATIENCE
 
 
+@pytest.mark.daprd("1.18", reason="1.14 ends its subscriptions without waiting for handlers")
 def test_a_running_handler_can_still_publish_and_is_acked(rig, redis):
     release = threading.Event()
     app = rig.app(lambda _: "SUCCESS" if release.wait(PATIENCE) else "RETRY")

@@ -125,9 +125,15 @@ def stored_by(side, redis, publish):
 
 
 def all_groups_are_done(redis):
+    """Before 1.17 the built-in leaves what failed pending, and goes on to the last entry."""
     last = redis.client.xinfo_stream(TOPIC)["last-generated-id"]
-    groups = redis.client.xinfo_groups(TOPIC)
-    return all(group["last-delivered-id"] == last and not group["pending"] for group in groups)
+
+    def is_done(group):
+        newest_pending = redis.client.xpending(TOPIC, group["name"])["max"]
+        acked = newest_pending is None if OURS in group["name"] else newest_pending != last
+        return group["last-delivered-id"] == last and acked
+
+    return all(map(is_done, redis.client.xinfo_groups(TOPIC)))
 
 
 def check_parity(rig, redis, publish):

@@ -58,8 +58,7 @@ def test_attempts_stay_bounded_when_the_sidecar_is_killed_between_retries(rig, r
     assert [letter["dlq-attempts"] for letter in dead_letters(redis)] == ["4"]
 
 
-@pytest.mark.parametrize(("kind", "handled"), [(OURS, 100), (BUILT_IN, 80)])
-def test_orders_that_fail_once_are_lost_only_by_the_built_in(rig, redis, kind, handled):
+def handled_of_100_orders_if_20_fail_once(rig, redis, kind):
     texts = streams.numbered(100)
     flaky, done = set(texts[::5]), set()
 
@@ -71,7 +70,16 @@ def test_orders_that_fail_once_are_lost_only_by_the_built_in(rig, redis, kind, h
 
     worker(rig, redis, rig.app(handle), kind=kind).bulk_publish(TOPIC, texts)
     wait_until_drained(redis)
-    assert len(done) == handled
+    return len(done)
+
+
+def test_orders_that_fail_once_are_all_handled(rig, redis):
+    assert handled_of_100_orders_if_20_fail_once(rig, redis, OURS) == 100
+
+
+@pytest.mark.daprd("1.18", reason="before 1.17 the built-in leaves a failed message pending")
+def test_orders_that_fail_once_are_lost_only_by_the_built_in(rig, redis):
+    assert handled_of_100_orders_if_20_fail_once(rig, redis, BUILT_IN) == 80
 
 
 def test_drop_acks_without_a_dead_letter(rig, redis):
