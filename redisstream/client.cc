@@ -12,16 +12,18 @@ constexpr Millis kResignLimit = 500ms;
 }  // namespace
 
 Result<std::unique_ptr<Client>> Client::Create(Loop& loop, const Reporter& report,
-                                               Settings settings, std::string member) {
+                                               Settings settings, std::string member, Owner owner) {
   auto router = Router::Create(loop, settings, report);
   if (!router.ok()) return router.error();
-  return std::unique_ptr<Client>(
-      new Client(loop, report, std::move(settings), std::move(member), std::move(*router)));
+  return std::unique_ptr<Client>(new Client(loop, report, std::move(settings), std::move(member),
+                                            std::move(owner), std::move(*router)));
 }
 
 Client::Client(Loop& loop, const Reporter& report, Settings settings, std::string member,
-               std::unique_ptr<Router> router)
+               Owner owner, std::unique_ptr<Router> router)
     : settings_(std::move(settings)),
+      component_(owner.component.empty() ? report.scope().component : std::move(owner.component)),
+      outbox_(settings_, std::move(owner.app_id), report),
       router_(std::move(router)),
       backend_{loop, *router_, report},
       gate_(loop),
@@ -39,8 +41,9 @@ void Client::Connect(TimePoint deadline, Callback<Ok> done) {
 }
 
 void Client::Start() {
-  upkeep_ = std::make_unique<Upkeep>(backend_, settings_);
-  publisher_ = std::make_unique<Publisher>(backend_, settings_, gate_, *upkeep_,
+  upkeep_ =
+      std::make_unique<Upkeep>(backend_, settings_, std::bind_front(&Outbox::LimitsOn, &outbox_));
+  publisher_ = std::make_unique<Publisher>(backend_, settings_, gate_, outbox_, *upkeep_,
                                            [this] { ContinueClosing(); });
 }
 
@@ -63,7 +66,9 @@ void Client::Ping(Millis limit, Callback<Ok> done) {
 void Client::AnnounceRole(const Feed& feed, bool active) {
   const std::string& topic = feed.settings().active_change_topic;
   if (topic.empty()) return;
-  publisher_->Publish(topic, {RoleEvent(feed.report().scope(), feed.member(), active, topic)},
+  Scope scope = feed.report().scope();
+  scope.component = component_;
+  publisher_->Publish(topic, {RoleEvent(scope, feed.member(), active, topic)},
                       [](const Status&) {});
 }
 

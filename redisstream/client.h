@@ -11,17 +11,30 @@ namespace redisstream {
 // One instance: a Component's publisher, subscriptions and upkeep.
 class Client {
  public:
+  // Whose instance it is. Either may be empty, for unknown.
+  struct Owner {
+    std::string component;  // daprd's name for it, which the reporter's may differ from.
+    std::string app_id;
+  };
+
   // `member` is its consumer name. Nothing is written to Redis yet.
   static Result<std::unique_ptr<Client>> Create(Loop& loop, const Reporter& report,
-                                                Settings settings, std::string member);
+                                                Settings settings, std::string member,
+                                                Owner owner = {});
 
   // Checks the server. Everything below needs this to have succeeded, and then Start().
   void Connect(TimePoint deadline, Callback<Ok> done);
   void Start();
 
-  // Holds later publishes back for a subscription that is opening. Give it to Feeds::Subscribe.
+  // Holds later publishes back for a subscription that is opening. Give it to Subscribe().
   std::unique_ptr<PublishGate::Hold> HoldPublishes() {
     return std::make_unique<PublishGate::Hold>(gate_);
+  }
+
+  // Feeds::Subscribe, with the rules for Dapr's outbox applied.
+  void Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
+                 const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold) {
+    feeds_.Subscribe(id, subscriber, topic, outbox_.OnSubscribe(topic, metadata), std::move(hold));
   }
 
   Publisher& publisher() { return *publisher_; }
@@ -37,13 +50,15 @@ class Client {
   void Close(std::function<void()> closed);
 
  private:
-  Client(Loop& loop, const Reporter& report, Settings settings, std::string member,
+  Client(Loop& loop, const Reporter& report, Settings settings, std::string member, Owner owner,
          std::unique_ptr<Router> router);
 
   void AnnounceRole(const Feed& feed, bool active);
   void ContinueClosing();
 
   const Settings settings_;
+  const std::string component_;
+  Outbox outbox_;
   std::unique_ptr<Router> router_;
   Backend backend_;
   PublishGate gate_;

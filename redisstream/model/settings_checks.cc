@@ -6,7 +6,6 @@
 #include "redisstream/model/values.h"
 
 namespace redisstream {
-namespace {
 
 // Deployments end pod names with 5 random characters, StatefulSets with a number, and a UUID ends
 // with 12 hex digits.
@@ -20,6 +19,8 @@ bool LooksPerPod(std::string_view group) {
   return only("0123456789") || (last.size() == 5 && only("bcdfghjklmnpqrstvwxz2456789")) ||
          (last.size() == 12 && only("0123456789abcdef"));
 }
+
+namespace {
 
 Status ResolveHosts(ConnectionSettings& settings) {
   const std::string port = std::to_string(settings.port == 0 ? 6379 : settings.port);

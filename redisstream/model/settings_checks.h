@@ -8,6 +8,9 @@ namespace redisstream {
 // Every key of ours in Redis, and every consumer name, starts with this.
 inline constexpr std::string_view kOwnPrefix = "dapr-rs:";
 
+// Whether a consumerID seems to be made of {podName} or {uuid}.
+bool LooksPerPod(std::string_view group);
+
 Status CheckTopicName(std::string_view topic);
 
 // `given` is the metadata that was just applied to `settings`.

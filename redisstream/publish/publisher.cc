@@ -11,18 +11,20 @@ constexpr std::size_t kMostQueuedBytes = std::size_t{64} << 20;
 
 }  // namespace
 
-Publisher::Publisher(Backend& backend, const Settings& settings, PublishGate& gate, Upkeep& upkeep,
-                     std::function<void()> drained)
+Publisher::Publisher(Backend& backend, const Settings& settings, PublishGate& gate, Outbox& outbox,
+                     Upkeep& upkeep, std::function<void()> drained)
     : backend_(backend),
       settings_(settings),
       gate_(gate),
+      outbox_(outbox),
       upkeep_(upkeep),
       drained_(std::move(drained)) {}
 
-void Publisher::Publish(const std::string& topic, std::vector<Message> messages,
-                        Callback<Ok> done) {
-  const auto job = std::make_shared<Job>(
-      Job{topic, std::move(done), Clock::now() + settings_.write_timeout, std::ssize(messages)});
+void Publisher::Publish(const std::string& topic, std::vector<Message> messages, Callback<Ok> done,
+                        Cancellation cancellation) {
+  const auto job =
+      std::make_shared<Job>(Job{topic, std::move(done), Clock::now() + settings_.write_timeout,
+                                std::move(cancellation), std::ssize(messages)});
   Status status = Prepare(std::move(messages), *job);
   if (status.ok() && (jobs_.size() >= kMostQueuedCalls || queued_bytes_ >= kMostQueuedBytes)) {
     status =
@@ -36,7 +38,12 @@ void Publisher::Publish(const std::string& topic, std::vector<Message> messages,
     job->later.clear();
     return backend_.loop.Post(lifetime_.Bind([this, job, status] { Finish(job, status); }));
   }
-  gate_.Pass(topic, lifetime_.Bind([this, job] { Store(job); }));
+  gate_.Pass(topic, job->deadline, lifetime_.Bind([this, job](bool in_time) {
+    if (in_time) return Store(job);
+    Finish(job, Error{ErrorKind::kUnsent,
+                      "Redis did not answer within writeTimeout: a subscription that opened before "
+                      "this publish is still waiting for it"});
+  }));
 }
 
 Status Publisher::Prepare(std::vector<Message> messages, Job& job) const {
@@ -52,7 +59,8 @@ Status Publisher::Prepare(std::vector<Message> messages, Job& job) const {
                      std::to_string(settings_.max_message_bytes));
     }
     job.bytes += size;
-    StoredMessage stored(std::move(message), settings_.no_local ? settings_.group : "");
+    outbox_.OnPublish(job.topic, message);
+    StoredMessage stored(std::move(message), outbox_.OriginOn(job.topic));
     if (*delay)
       job.later.push_back({std::move(stored), **delay});
     else
@@ -74,10 +82,10 @@ void Publisher::Store(const JobPtr& job) {
     status.ok() && job->count > 0 ? Store(job) : Finish(job, std::move(status));
   });
   if (immediate) {
-    Append(backend_, job->topic, std::exchange(job->now, {}), settings_, job->deadline,
-           std::move(stored));
+    Append(backend_, job->topic, std::exchange(job->now, {}), outbox_.LimitsOn(job->topic),
+           job->deadline, std::move(stored), job->cancellation);
   } else {
-    upkeep_.ScheduleAll(job->topic, std::move(job->later), stored);
+    upkeep_.ScheduleAll(job->topic, std::move(job->later), stored, job->cancellation);
   }
 }
 

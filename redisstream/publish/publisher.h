@@ -3,6 +3,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "redisstream/model/cancellation.h"
+#include "redisstream/subscription/outbox.h"
 #include "redisstream/subscription/publish_gate.h"
 #include "redisstream/upkeep/upkeep.h"
 
@@ -10,13 +12,16 @@ namespace redisstream {
 
 class Publisher {
  public:
-  // All four must outlive it. `drained` is called whenever the last publish in progress has ended.
-  Publisher(Backend& backend, const Settings& settings, PublishGate& gate, Upkeep& upkeep,
-            std::function<void()> drained);
+  // The references must outlive it. `drained` is called whenever the last publish in progress has
+  // ended.
+  Publisher(Backend& backend, const Settings& settings, PublishGate& gate, Outbox& outbox,
+            Upkeep& upkeep, std::function<void()> drained);
 
   // Succeeds only once Redis has confirmed every message. Those without a delay are stored in
   // order, all or none. An error of kind kUnanswered means that they may have been stored.
-  void Publish(const std::string& topic, std::vector<Message> messages, Callback<Ok> done);
+  // After a cancellation, whatever has not been sent to Redis yet is not sent.
+  void Publish(const std::string& topic, std::vector<Message> messages, Callback<Ok> done,
+               Cancellation cancellation = {});
 
   [[nodiscard]] bool idle() const { return jobs_.empty(); }
 
@@ -28,6 +33,7 @@ class Publisher {
     std::string topic;
     Callback<Ok> done;
     TimePoint deadline;
+    Cancellation cancellation;
     std::int64_t count = 0;
     std::size_t bytes = 0;
     std::vector<StoredMessage> now{};
@@ -42,6 +48,7 @@ class Publisher {
   Backend& backend_;
   const Settings& settings_;
   PublishGate& gate_;
+  Outbox& outbox_;
   Upkeep& upkeep_;
   std::function<void()> drained_;
   std::unordered_set<JobPtr> jobs_;

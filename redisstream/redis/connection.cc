@@ -106,13 +106,32 @@ void Connection::Send(const Request& request, Callback<Reply> done) {
   }
   waiting_.push_back(
       {request.replies, patience, request.blocks > 0ms, request.script, std::move(done)});
-  if (busy && wire.size() + gathered_.size() < kMostGathered) return void(gathered_ += wire);
+  if (busy && wire.size() + gathered_.size() < kMostGathered) {
+    waiting_.back().gathered_bytes = wire.size();
+    waiting_.back().cancellation = request.cancellation;
+    return void(gathered_ += wire);
+  }
   WriteGathered();
   socket_->Write(wire);
 }
 
 void Connection::WriteGathered() {
-  if (!gathered_.empty() && socket_) socket_->Write(std::exchange(gathered_, {}));
+  if (gathered_.empty() || !socket_) return;
+  WithdrawCancelled();
+  socket_->Write(std::exchange(gathered_, {}));
+}
+
+// Gathered requests wait for as long as Redis stalls. One that was cancelled meanwhile gives its
+// place to a PING, so that callbacks still run in order.
+void Connection::WithdrawCancelled() {
+  std::size_t start = gathered_.size();
+  for (auto request = waiting_.rbegin(); start > 0; ++request) {
+    start -= request->gathered_bytes;
+    if (!request->cancellation.requested()) continue;
+    gathered_.replace(start, request->gathered_bytes, "*1\r\n$4\r\nPING\r\n");
+    request->replies = 1;
+    request->withdrawn = true;
+  }
 }
 
 void Connection::Finish() {
@@ -154,6 +173,7 @@ void Connection::OnReply(Reply reply) {
   if (--head.replies > 0) return;
   const Waiting answered = std::move(head);
   waiting_.pop_front();
+  if (answered.withdrawn) return answered.done(Cancellation::AsError());
   failed ? answered.done(*answered.error) : answered.done(std::move(reply));
 }
 

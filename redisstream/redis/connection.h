@@ -62,12 +62,16 @@ class Connection {
     const Script* script;
     Callback<Reply> done;
     std::optional<Error> error{};
+    std::size_t gathered_bytes = 0;
+    Cancellation cancellation{};
+    bool withdrawn = false;
   };
 
   void Greet();
   void OnGreeted(const Result<Reply>& reply);
   void LogIn(const Login& login, Callback<Ok> done);
   void WriteGathered();
+  void WithdrawCancelled();
   void OnBytes(std::string_view bytes);
   void OnReply(Reply reply);
   void CheckDeadline();

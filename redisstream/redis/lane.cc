@@ -56,7 +56,9 @@ void Lane::Advance(const std::string& key) {
       queue.in_flight > 0 && !queue.held.empty() && queue.held.begin()->second->setback.has_value();
   while (!queue.held.empty()) {
     const JobPtr job = queue.held.begin()->second;
-    if (job->number < interrupted_below_ || now >= job->deadline) {
+    if (job->request.cancellation.requested()) {
+      Fail(job, Cancellation::AsError());
+    } else if (job->number < interrupted_below_ || now >= job->deadline) {
       Error error = job->setback.value_or(Error{ErrorKind::kUnsent, links_.Trouble()});
       if (IsRedirect(error)) error.message += "; " + links_.Trouble();
       Fail(job, std::move(error));

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "redisstream/model/cancellation.h"
 #include "redisstream/model/time.h"
 
 namespace redisstream {
@@ -38,6 +39,8 @@ struct Request {
 
   bool repeatable = false;  // Running it twice is harmless, so it may be sent again unanswered.
   Millis blocks{0};         // How long Redis may rightly take to answer.
+
+  Cancellation cancellation;  // Only for a request that is not repeatable.
 };
 
 }  // namespace redisstream

@@ -6,7 +6,7 @@
 namespace redisstream {
 
 void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled> messages,
-              Callback<NextDue> done) {
+              const Cancellation& cancellation, Callback<NextDue> done) {
   ScriptCall call("schedule", TopicKeys(topic).ForSchedule());
   for (Scheduled& scheduled : messages) {
     call.Item(scheduled.delay.absolute ? "at" : "after")
@@ -16,7 +16,7 @@ void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled>
         .Item(std::move(scheduled.message.origin));
   }
   const auto parse = [](Reply& reply) { return Fields(reply).NumberIfAny("next_due"); };
-  call.Run(backend.router.data(), parse, std::move(done));
+  call.Unless(cancellation).Run(backend.router.data(), parse, std::move(done));
 }
 
 void Produce(Backend& backend, const std::string& topic, Callback<NextDue> done) {

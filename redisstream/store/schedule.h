@@ -19,7 +19,7 @@ using NextDue = std::optional<std::int64_t>;
 
 // With no messages, it only checks that the topic could take some.
 void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled> messages,
-              Callback<NextDue> done);
+              const Cancellation& cancellation, Callback<NextDue> done);
 
 // Moves a bounded number of due messages into the stream, and reports them as published.
 void Produce(Backend& backend, const std::string& topic, Callback<NextDue> done);

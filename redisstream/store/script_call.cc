@@ -54,11 +54,18 @@ ScriptCall& ScriptCall::Item(std::string value) {
   return *this;
 }
 
+ScriptCall& ScriptCall::Unless(Cancellation cancellation) {
+  cancellation_ = std::move(cancellation);
+  return *this;
+}
+
 Request ScriptCall::ToRequest() {
   words_.emplace_back();
   std::move(items_.begin(), items_.end(), std::back_inserter(words_));
   std::string key = words_[1];
-  return {std::move(key), script_, std::move(words_)};
+  Request request(std::move(key), script_, std::move(words_));
+  request.cancellation = std::move(cancellation_);
+  return request;
 }
 
 Request ScriptCall::ToPlainRequest() {

@@ -21,6 +21,7 @@ class ScriptCall {
     return With(name, std::to_string(number));
   }
   ScriptCall& Item(std::string value);
+  ScriptCall& Unless(Cancellation cancellation);
 
   // Each of these spends the call.
   Request ToRequest();
@@ -42,6 +43,7 @@ class ScriptCall {
   const Script& script_;
   std::vector<std::string> words_;
   std::vector<std::string> items_;
+  Cancellation cancellation_;
 };
 
 }  // namespace redisstream

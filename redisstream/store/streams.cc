@@ -58,7 +58,8 @@ void ReadTail(Backend& backend, const std::string& topic, Callback<Tail> done) {
 
 // A batch is trimmed after its transaction, so that a waiting reader sees its start first.
 void Append(Backend& backend, const std::string& topic, const std::vector<StoredMessage>& messages,
-            const UpkeepSettings& limits, TimePoint deadline, Callback<Ok> done) {
+            const UpkeepSettings& limits, TimePoint deadline, Callback<Ok> done,
+            Cancellation cancellation) {
   const std::vector<Limit> trims = LimitsNow(limits, backend.clock);
   const bool single = messages.size() == 1;
   const bool trims_itself = single && !trims.empty();
@@ -69,6 +70,7 @@ void Append(Backend& backend, const std::string& topic, const std::vector<Stored
     for (const StoredMessage& message : messages) request.Add(AddCommand(topic, message, nullptr));
     request.Add({"EXEC"});
   }
+  request.cancellation = std::move(cancellation);
   Lane& lane = backend.router.data();
   lane.Send(
       std::move(request),

@@ -7,10 +7,13 @@
 
 namespace redisstream {
 
-// Finds where a stream ended at the moment when a subscription opened, however late Redis answers.
+// Finds a subscription's start: the last entry that its stream had at the moment of opening.
+//
+// This instance's publishes to the topic are held until Redis has told us the stream's tail, so
+// they always come after the start. Other writers cannot be held. If the answer is late, what they
+// wrote meanwhile is found by its time, provided that the stream's IDs follow Redis's clock.
 class Opening {
  public:
-  // Lets the held publishes go once they can no longer land before that point.
   Opening(Backend& backend, Reporter report, std::unique_ptr<PublishGate::Hold> hold,
           std::function<void(EntryId start)> found);
 
@@ -18,7 +21,8 @@ class Opening {
   [[nodiscard]] const std::string& fault() const { return fault_.cause(); }
 
  private:
-  void Ask();
+  void AskForTail();
+  void OnError(const Error& error);
   void OnTail(const Tail& tail, TimePoint asked);
 
   Backend& backend_;
@@ -26,9 +30,9 @@ class Opening {
   std::unique_ptr<PublishGate::Hold> hold_;
   std::function<void(EntryId)> found_;
   const TimePoint opened_ = Clock::now();
-  EntryId start_{UINT64_MAX, UINT64_MAX};
-  TimePoint unheld_at_ = kNever;  // When a failure let the publishes go: the start is no later.
-  int answers_ = 0;
+  EntryId start_{UINT64_MAX, UINT64_MAX};  // Each answer can only move it back.
+  TimePoint released_at_ = kNever;         // When a refusal let the publishes go without a tail.
+  int slow_answers_ = 0;
   Backoff backoff_{50ms, 2s};
   FaultState fault_;
   Timer timer_;

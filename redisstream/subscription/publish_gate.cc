@@ -31,9 +31,10 @@ void PublishGate::Hold::Narrow(const std::string& topic) {
   gate_.Release();
 }
 
-void PublishGate::Pass(const std::string& topic, std::function<void()> publish) {
-  Waiter waiter{next_ticket_++, topic, std::move(publish)};
-  if (!Holds(waiter)) return waiter.publish();
+void PublishGate::Pass(const std::string& topic, TimePoint deadline, Publish publish) {
+  Waiter waiter{next_ticket_++, topic, deadline, std::move(publish)};
+  if (!Holds(waiter)) return waiter.publish(true);
+  expiry_.NoLaterThan(deadline);
   waiting_.push_back(std::move(waiter));
 }
 
@@ -48,10 +49,19 @@ void PublishGate::Release() {
     if (Holds(*waiter)) {
       ++waiter;
     } else {
-      waiter->publish();
+      waiter->publish(true);
       waiter = waiting_.erase(waiter);
     }
   }
+}
+
+void PublishGate::Expire() {
+  while (!waiting_.empty() && waiting_.front().deadline <= Clock::now()) {
+    const Publish publish = std::move(waiting_.front().publish);
+    waiting_.pop_front();
+    publish(false);
+  }
+  if (!waiting_.empty()) expiry_.At(waiting_.front().deadline);
 }
 
 }  // namespace redisstream

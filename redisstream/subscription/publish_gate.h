@@ -34,26 +34,31 @@ class PublishGate {
     Timer limit_;
   };
 
-  explicit PublishGate(Loop& loop) : loop_(loop) {}
+  explicit PublishGate(Loop& loop) : loop_(loop), expiry_(loop, [this] { Expire(); }) {}
 
-  // Runs `publish` now or later. Those for one topic run in the order of the calls.
-  void Pass(const std::string& topic, std::function<void()> publish);
+  // Runs `publish` now or later. Those for one topic run in the order of the calls. If it is
+  // still held at `deadline`, it is called then with false. Deadlines must not go backwards.
+  using Publish = std::function<void(bool in_time)>;
+  void Pass(const std::string& topic, TimePoint deadline, Publish publish);
 
  private:
   struct Waiter {
     std::uint64_t ticket;
     std::string topic;
-    std::function<void()> publish;
+    TimePoint deadline;
+    Publish publish;
   };
 
   [[nodiscard]] bool Holds(const Waiter& waiter) const;
   void Release();
+  void Expire();
 
   Loop& loop_;
   std::uint64_t next_ticket_ = 0;
   std::set<std::uint64_t> wide_;
   std::set<std::pair<std::string, std::uint64_t>> narrow_;
   std::list<Waiter> waiting_;
+  Timer expiry_;
 };
 
 }  // namespace redisstream

@@ -23,10 +23,11 @@ bool IsRefusal(const Error& error) {
 }  // namespace
 
 Announcer::Announcer(Backend& backend, Registry& registry, const UpkeepSettings& settings,
-                     std::function<void()> unmanaged)
+                     LimitsOn limits_on, std::function<void()> unmanaged)
     : backend_(backend),
       registry_(registry),
       settings_(settings),
+      limits_on_(std::move(limits_on)),
       unmanaged_(std::move(unmanaged)),
       has_limits_(settings.stream_ttl || settings.max_len || settings.trim_acked),
       period_(settings.upkeep_interval * kIntervalsPerPeriod),
@@ -94,7 +95,7 @@ void Announcer::AnnounceNow(const std::string& name, Topic& topic) {
   topic.written = false;
   const bool dead_letters = topic.dead_letters;
   const bool listed = topic.subscribed || (has_limits_ && !dead_letters);
-  std::vector<std::string> limits = LimitsToAnnounce(settings_);
+  std::vector<std::string> limits = LimitsToAnnounce(limits_on_(name));
   std::erase_if(limits, [&](const std::string& limit) {
     return dead_letters && !limit.starts_with("deadLetterTTL:");
   });
@@ -123,7 +124,8 @@ void Announcer::OnAnnounced(const std::string& name, const Announced& announced,
     backend_.report.About(name).Warn(
         "Components disagree on this topic's retention, and the janitor keeps the longer: we "
         "have " +
-        Join(LimitsToAnnounce(settings_), ", ") + "; others have " + Join(topic.differing, ", "));
+        Join(LimitsToAnnounce(limits_on_(name)), ", ") + "; others have " +
+        Join(topic.differing, ", "));
   }
   const bool only_published = IsOnlyPublishedTo(topic, has_limits_);
   const bool wanted = only_published || !announced.empty || topic.written;

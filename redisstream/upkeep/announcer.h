@@ -11,9 +11,11 @@ namespace redisstream {
 // Keeps the topics that an instance uses in the registry, with its retention limits.
 class Announcer {
  public:
+  using LimitsOn = std::function<const UpkeepSettings&(const std::string& topic)>;
+
   // `unmanaged` is called when a topic that we subscribe to turns out to have no manager.
   Announcer(Backend& backend, Registry& registry, const UpkeepSettings& settings,
-            std::function<void()> unmanaged);
+            LimitsOn limits_on, std::function<void()> unmanaged);
 
   void SetSubscribed(const std::string& topic, bool subscribed);
   void PublishedTo(const std::string& topic);
@@ -42,6 +44,7 @@ class Announcer {
   Backend& backend_;
   Registry& registry_;
   const UpkeepSettings& settings_;
+  LimitsOn limits_on_;
   std::function<void()> unmanaged_;
   const bool has_limits_;
   const Millis period_;

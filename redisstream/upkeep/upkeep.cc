@@ -13,13 +13,13 @@ Error BeforeStoring(Error error) {
 
 }  // namespace
 
-Upkeep::Upkeep(Backend& backend, const Settings& settings)
+Upkeep::Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on)
     : backend_(backend),
       settings_(settings),
       token_(HostName() + '/' + backend.report.scope().component + '/' +
              RandomToken().substr(0, 8)),
       registry_(backend, settings),
-      announcer_(backend, registry_, settings, [this] { OnUnmanaged(); }),
+      announcer_(backend, registry_, settings, std::move(limits_on), [this] { OnUnmanaged(); }),
       manager_(std::make_unique<Manager>(backend, registry_, settings, token_,
                                          [this] { announcer_.AnnounceAllAgain(); })) {}
 
@@ -46,19 +46,19 @@ void Upkeep::FeedClosed(const std::string& topic) {
 
 // A topic that Redis refuses must not be registered: the manager could neither visit nor unlist it.
 void Upkeep::ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
-                         const Callback<Ok>& done) {
-  Schedule(backend_, topic, {},
-           lifetime_.Bind([this, topic, messages = std::move(messages),
-                           done](const Result<NextDue>& checked) mutable {
+                         const Callback<Ok>& done, const Cancellation& cancellation) {
+  Schedule(backend_, topic, {}, cancellation,
+           lifetime_.Bind([this, topic, messages = std::move(messages), done,
+                           cancellation](const Result<NextDue>& checked) mutable {
              if (!checked.ok()) return done(BeforeStoring(checked.error()));
-             RegisterAndSchedule(topic, std::move(messages), done);
+             RegisterAndSchedule(topic, std::move(messages), done, cancellation);
            }));
 }
 
 // The topic is registered before, so that the manager finds the messages even if we die, and again
 // after, in case it looked in between and found nothing.
 void Upkeep::RegisterAndSchedule(const std::string& topic, std::vector<Scheduled> messages,
-                                 const Callback<Ok>& done) {
+                                 const Callback<Ok>& done, const Cancellation& cancellation) {
   const auto registered = lifetime_.Bind([this, done](const Result<bool>& managed) {
     if (managed.ok() && !*managed) OnUnmanaged();
     done(managed.ok() ? Status(Ok{}) : Error{ErrorKind::kUnanswered, managed.error().message});
@@ -68,10 +68,10 @@ void Upkeep::RegisterAndSchedule(const std::string& topic, std::vector<Scheduled
   });
   const std::int64_t due = messages.front().delay.DueAt(backend_.clock.Now());
   registry_.Register(topic, due,
-                     lifetime_.Bind([this, topic, messages = std::move(messages), done,
-                                     stored](const Result<bool>& managed) mutable {
+                     lifetime_.Bind([this, topic, messages = std::move(messages), done, stored,
+                                     cancellation](const Result<bool>& managed) mutable {
                        if (!managed.ok()) return done(BeforeStoring(managed.error()));
-                       Schedule(backend_, topic, std::move(messages), stored);
+                       Schedule(backend_, topic, std::move(messages), cancellation, stored);
                      }));
 }
 

@@ -13,8 +13,8 @@ namespace redisstream {
 // One instance's share in looking after streams.
 class Upkeep {
  public:
-  // `settings` must outlive it.
-  Upkeep(Backend& backend, const Settings& settings);
+  // `settings` must outlive it. `limits_on` gives the retention that we want for a topic.
+  Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on);
 
   void FeedOpened(const std::string& topic);
   void FeedClosed(const std::string& topic);
@@ -23,7 +23,7 @@ class Upkeep {
 
   // Keeps messages in Redis until the manager produces them.
   void ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
-                   const Callback<Ok>& done);
+                   const Callback<Ok>& done, const Cancellation& cancellation);
 
   // Stops standing for manager, and gives up that lease. `done` follows all earlier resignations.
   void Resign(Callback<Ok> done);
@@ -39,7 +39,7 @@ class Upkeep {
 
   void OnUnmanaged();
   void RegisterAndSchedule(const std::string& topic, std::vector<Scheduled> messages,
-                           const Callback<Ok>& done);
+                           const Callback<Ok>& done, const Cancellation& cancellation);
 
   Backend& backend_;
   const Settings& settings_;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "redisstream/model/error.h"
+
+namespace redisstream {
+
+// Says whether the caller of some work has stopped waiting for it. Copies share the answer.
+// Work that has not been sent to Redis by then is not sent. The default one is never requested.
+class Cancellation {
+ public:
+  static Cancellation Possible() {
+    Cancellation cancellation;
+    cancellation.requested_ = std::make_shared<bool>(false);
+    return cancellation;
+  }
+
+  // Only on one that came from Possible().
+  void Request() { *requested_ = true; }
+  [[nodiscard]] bool requested() const { return requested_ && *requested_; }
+
+  static Error AsError() {
+    return {ErrorKind::kUnsent, "the caller stopped waiting before this could be sent to Redis"};
+  }
+
+ private:
+  std::shared_ptr<bool> requested_;
+};
+
+}  // namespace redisstream
