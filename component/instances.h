@@ -2,53 +2,37 @@
 
 #include <list>
 #include <map>
-#include <set>
 
-#include "redisstream/client.h"
+#include "component/directory.h"
 
 namespace redisstream {
 
-// The Components that daprd has initialised, by name, and the streams that it has open on them.
+// Starts, replaces and stops the instances' clients, as daprds come, reload and go.
 class Instances {
  public:
-  // One PullMessages call. When a second Init replaces its instance, it subscribes anew.
-  class Stream {
-   public:
-    // The instance must exist. Publishes are held from here until the subscription has its start.
-    Stream(Instances& instances, std::string instance, Subscriber& subscriber);
-    Stream(const Stream&) = delete;
-    Stream& operator=(const Stream&) = delete;
-    ~Stream();
-
-    void Open(std::string topic, Metadata metadata);
-    void OnAnswer(DeliveryId delivery, const Answer& answer);
-
-   private:
-    friend Instances;
-    void Attach();
-    void Detach();
-
-    Instances& instances_;
-    const std::string instance_;
-    Subscriber& subscriber_;
-    std::optional<std::string> topic_;
-    Metadata metadata_;
-    Client* client_ = nullptr;
-    SubscriberId id_{};
-    std::unique_ptr<PublishGate::Hold> hold_;
+  struct Terms {
+    std::string member_prefix;      // A member's name is this and then its instance's label.
+    Millis idle_timeout;            // daprd drops a connection that has been unused for this long.
+    std::function<void()> changed;  // An instance was removed, or has come back.
   };
 
-  // A member's name is `member_prefix` and then its instance's.
-  Instances(Loop& loop, Observer& observer, std::string member_prefix);
+  Instances(Loop& loop, Observer& observer, Terms terms);
 
-  // If it fails, an instance of that name goes on as it was.
-  void Init(const std::string& name, const Metadata& metadata, Callback<Ok> done);
+  // If it fails, an instance that it would have reloaded goes on as it was.
+  void Init(const Caller& caller, const Metadata& metadata, Callback<Ok> done);
 
-  // Null if there is none.
-  Client* Find(const std::string& name);
-  [[nodiscard]] const std::map<std::string, std::unique_ptr<Client>>& all() const {
-    return clients_;
-  }
+  // The instance that a call is for, with its client running. Null if the caller has made no Init.
+  Result<Instance*> Find(const Caller& caller);
+
+  void OnDisconnected(ConnectionId connection);
+  void OnStreamEnded(Instance& instance);
+  SubscriberId NewSubscriberId() { return SubscriberId{++subscriptions_}; }
+
+  [[nodiscard]] std::vector<Client*> Clients() const;
+  [[nodiscard]] std::set<std::string> ComponentNames() const;
+
+  // Whether any client with this label is starting, running or closing.
+  [[nodiscard]] bool HasLabel(const std::string& label) const;
 
   void SetPaused(Client& client, bool paused) const {
     client.feeds().SetPaused(paused || draining_);
@@ -59,27 +43,36 @@ class Instances {
   void Close(std::function<void()> closed);
 
  private:
+  // An Init in progress. It connects, installs its client, and then waits for the hand-over.
   struct Starting {
-    std::string name;
-    std::unique_ptr<Client> client;
+    Instance* instance;
+    ConnectionId connection;
     Callback<Ok> done;
+    std::optional<Settings> settings{};
+    std::unique_ptr<Client> client{};  // Null once installed.
     std::unique_ptr<Timer> limit{};
   };
 
+  Result<std::unique_ptr<Client>> MakeClient(const Instance& instance, const Settings& settings);
   void Install(std::uint64_t attempt);
   void EndInit(std::uint64_t attempt, const Status& status);
-  void Retire(const std::string& name, std::function<void()> closed);
+  Status Revive(Instance& instance);
+  void Remove(Instance& instance);
+  void RemoveExited();
+  void Retire(Instance& instance);
+  void OnRetired(const std::string& label);
+  [[nodiscard]] bool IsRetiring(const std::string& label) const;
 
   Loop& loop_;
   Observer& observer_;
-  const std::string member_prefix_;
+  const Terms terms_;
   std::uint32_t subscriptions_ = 0;
   bool draining_ = false;
-  std::map<std::string, std::unique_ptr<Client>> clients_;
+  Directory directory_;
   std::uint64_t attempts_ = 0;
   std::map<std::uint64_t, Starting> starting_;
   std::list<std::unique_ptr<Client>> retiring_;
-  std::set<Stream*> streams_;
+  Timer exit_poll_;
   std::function<void()> closed_;
 };
 

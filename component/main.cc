@@ -85,6 +85,14 @@ void AddFlags(CLI::App& app, Options& options) {
           })
       ->envname("REDISSTREAM_SHUTDOWN_GRACE")
       ->default_str(FormatDuration(options.shutdown_grace));
+  AddFlag(app, "--daprd-idle-timeout", "How long daprd keeps a connection that it does not use",
+          "a duration, such as 30m",
+          [&](const std::string& text) {
+            options.daprd_idle_timeout = ParseDuration(text).value_or(-1ms);
+            return options.daprd_idle_timeout >= 0ms;
+          })
+      ->envname("REDISSTREAM_DAPRD_IDLE_TIMEOUT")
+      ->default_str(FormatDuration(options.daprd_idle_timeout));
 }
 
 CLI::Option* AddParameter(CLI::App& app, const cli::Parameter& parameter) {

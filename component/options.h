@@ -18,6 +18,7 @@ struct Options {
   std::optional<Address> http_address;
   std::optional<Address> restart_daprd;
   Millis shutdown_grace = 5s;
+  Millis daprd_idle_timeout = 30min;  // grpc-go's default, which daprd keeps.
 };
 
 }  // namespace redisstream

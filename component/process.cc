@@ -33,7 +33,10 @@ class Process : Observer {
         options_(options),
         socket_(socket),
         report_(*this, {}),
-        instances_(loop, *this, std::string(kOwnPrefix) + HostName() + ':' + socket.path() + ':'),
+        instances_(loop, *this,
+                   {std::string(kOwnPrefix) + HostName() + ':' + socket.path() + ':',
+                    options.daprd_idle_timeout,
+                    [this] { recovery_.OnComponentsChanged(instances_.ComponentNames()); }}),
         recovery_(loop, report_, options, socket),
         service_(instances_, recovery_),
         server_(loop, service_),
@@ -99,7 +102,7 @@ class Process : Observer {
   }
 
   void AwaitDaprd() {
-    const bool connected = socket_.HasConnections();
+    const bool connected = server_.HasConnections();
     if (connected && Clock::now() < grace_end_) return drain_.After(kDrainPoll);
     stopping_ = true;
     socket_.Withdraw();

@@ -2,15 +2,24 @@
 
 namespace redisstream {
 
-void Service::Init(const std::string& instance, const Metadata& metadata, Callback<Ok> done) {
-  recovery_.OnInit(instance);
-  instances_.Init(instance, metadata, std::move(done));
+void Service::Init(const Caller& caller, const Metadata& metadata, Callback<Ok> done) {
+  recovery_.OnInit(caller);
+  instances_.Init(caller, metadata, std::move(done));
 }
 
-Result<Client*> Service::Find(const std::string& instance) {
+Result<Instance*> Service::Find(const Caller& caller) {
   if (stopped_) return Error{ErrorKind::kUnsent, "the component is shutting down"};
-  if (Client* client = instances_.Find(instance)) return client;
-  return Invalid(recovery_.OnCallWithoutInit(instance));
+  Result<Instance*> found = instances_.Find(caller);
+  if (found.ok() && *found != nullptr) {
+    recovery_.OnServed(caller);
+    return found;
+  }
+  return Invalid(recovery_.OnRefused(caller, found.ok() ? "" : found.error().message));
+}
+
+void Service::OnDisconnected(ConnectionId connection) {
+  recovery_.OnDisconnected(connection);
+  instances_.OnDisconnected(connection);
 }
 
 }  // namespace redisstream

@@ -12,10 +12,12 @@ class Service {
  public:
   Service(Instances& instances, Recovery& recovery) : instances_(instances), recovery_(recovery) {}
 
-  void Init(const std::string& instance, const Metadata& metadata, Callback<Ok> done);
+  void Init(const Caller& caller, const Metadata& metadata, Callback<Ok> done);
 
   // The instance that a call is for. The error is kInvalid if daprd has not initialised it.
-  Result<Client*> Find(const std::string& instance);
+  Result<Instance*> Find(const Caller& caller);
+
+  void OnDisconnected(ConnectionId connection);
 
   Instances& instances() { return instances_; }
 

@@ -119,11 +119,17 @@ std::string Metrics::Scrape(const Instances& instances, bool ready) {
   Exposition out;
   out.Add(kReady).gauge.value = ready ? 1 : 0;
   for (const auto& [scope, series] : series_) Expose(scope, series, out);
-  for (const auto& [name, client] : instances.all()) {
+  for (Client* client : instances.Clients()) {
+    const std::string& name = client->report().scope().component;
     out.Set(kReconnects, {name}, static_cast<double>(reconnects_[name]));
     ExposeGauges(*client, kMostScopes, out);
   }
   Sweep();
+  const auto removed = [&](const std::string& label) { return !instances.HasLabel(label); };
+  std::erase_if(reconnects_, [&](const auto& entry) { return removed(entry.first); });
+  std::erase_if(series_, [&](const auto& entry) {
+    return entry.first != Scope{} && removed(entry.first.component);  // The process's own stays.
+  });
   return out.ToText();
 }
 

@@ -21,7 +21,8 @@ class Metrics : public Observer {
 
   void On(const Scope& scope, const Event& event) override;
 
-  // Prometheus text. The series of a closed feed are in one more scrape, and then gone.
+  // Prometheus text. The series of a closed feed or a removed instance are in one more scrape, and
+  // then gone.
   std::string Scrape(const Instances& instances, bool ready);
 
  private:

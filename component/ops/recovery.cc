@@ -47,10 +47,15 @@ Recovery::Recovery(Loop& loop, Reporter report, const Options& options, const So
   if (options.restart_daprd) poll_.After(0ms);
 }
 
-void Recovery::OnInit(const std::string& instance) {
-  if (initialised_.size() < kMostNames) initialised_.insert(instance);
-  uninitialised_.erase(instance);
-  missing_.erase(instance);
+void Recovery::OnInit(const Caller& caller) {
+  had_init_ = true;
+  if (initialised_.size() < kMostNames) initialised_.insert(caller.component);
+  std::erase_if(refused_, [&](const auto& entry) {
+    const Caller& refused = entry.second.caller;
+    return refused.component == caller.component && refused.process == caller.process &&
+           (caller.process != kHiddenProcess || refused.connection == caller.connection);
+  });
+  missing_.erase(caller.component);
   socket_.SetServedDaprd(true, initialised_);
   Stop();
   if (!missing_.empty()) inits_over_.After(kBetweenInits);
@@ -68,11 +73,25 @@ void Recovery::WarnOfMissing() {
   missing_.clear();
 }
 
-std::string Recovery::OnCallWithoutInit(const std::string& instance) {
+std::string Recovery::OnRefused(const Caller& caller, std::string cause) {
+  if (cause.empty()) cause = Uninitialised(caller.component);
   orphaned_ = true;
-  if (uninitialised_.size() < kMostNames) uninitialised_.insert(instance);
-  report_({EventKind::kFault, Uninitialised(instance)});
-  return Uninitialised(instance);
+  refused_.insert_or_assign(caller.connection, Refusal{caller, cause});
+  report_({EventKind::kFault, cause});
+  return cause;
+}
+
+void Recovery::OnServed(const Caller& caller) {
+  const auto found = refused_.find(caller.connection);
+  if (found != refused_.end() && found->second.caller.component == caller.component)
+    refused_.erase(found);
+}
+
+void Recovery::OnDisconnected(ConnectionId connection) { refused_.erase(connection); }
+
+void Recovery::OnComponentsChanged(std::set<std::string> names) {
+  initialised_ = std::move(names);
+  socket_.SetServedDaprd(true, initialised_);
 }
 
 void Recovery::Stop() {
@@ -82,8 +101,8 @@ void Recovery::Stop() {
 }
 
 std::string Recovery::Problem() const {
-  if (!uninitialised_.empty()) return Uninitialised(*uninitialised_.begin());
-  return orphaned_ && initialised_.empty() ? std::string(kOrphaned) : "";
+  if (!refused_.empty()) return refused_.begin()->second.cause;
+  return orphaned_ && !had_init_ ? std::string(kOrphaned) : "";
 }
 
 void Recovery::Ask(const std::string& path, bool post, Callback<HttpResponse> done) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <set>
 
+#include "component/daprd.h"
 #include "component/ops/socket_file.h"
 #include "component/options.h"
 #include "redisstream/io/http_client.h"
@@ -16,10 +18,16 @@ class Recovery {
  public:
   Recovery(Loop& loop, Reporter report, const Options& options, const SocketFile& socket);
 
-  void OnInit(const std::string& instance);
+  void OnInit(const Caller& caller);
 
-  // Returns what to tell the caller.
-  std::string OnCallWithoutInit(const std::string& instance);
+  // A call found no instance. With an empty `cause`, that is because there was no Init. Returns
+  // what to tell the caller.
+  std::string OnRefused(const Caller& caller, std::string cause);
+  void OnServed(const Caller& caller);
+  void OnDisconnected(ConnectionId connection);
+
+  // Notes for the next process which Components it should expect an Init for.
+  void OnComponentsChanged(std::set<std::string> names);
 
   void Stop();
 
@@ -39,8 +47,13 @@ class Recovery {
   bool orphaned_;  // As far as we know, a daprd depends on an earlier process.
   bool stopped_ = false;
   int unanswered_ = 0;  // Requests to exit.
+  bool had_init_ = false;
   std::set<std::string> initialised_;
-  std::set<std::string> uninitialised_;  // daprd has called these without an Init.
+  struct Refusal {
+    Caller caller;
+    std::string cause;
+  };
+  std::map<ConnectionId, Refusal> refused_;  // Until that daprd disconnects or calls Init.
   std::set<std::string> missing_;  // The earlier process served these, and they have had no Init.
   HttpClient http_;
   Timer poll_;

@@ -10,8 +10,6 @@
 #include <fstream>
 #include <utility>
 
-#include "redisstream/model/values.h"
-
 namespace redisstream {
 namespace {
 
@@ -80,25 +78,6 @@ Status SocketFile::Publish(unsigned mode) {
 
 void SocketFile::Withdraw() {
   if (std::exchange(published_, false)) unlink(path_.c_str());
-}
-
-// gRPC does not say who is connected, but an accepted socket has the name that its listener was
-// bound to.
-bool SocketFile::HasConnections() const {
-  std::error_code error;
-  const std::string bound = private_path();
-  for (const auto& entry : fs::directory_iterator("/proc/self/fd", error)) {
-    const auto descriptor =
-        static_cast<int>(ParseInteger(entry.path().filename().string()).value_or(-1));
-    sockaddr_un address{};
-    socklen_t size = sizeof address - 1;
-    auto* any = reinterpret_cast<sockaddr*>(&address);
-    if (getsockname(descriptor, any, &size) == 0 && address.sun_family == AF_UNIX &&
-        bound == address.sun_path && getpeername(descriptor, any, &size) == 0) {
-      return true;
-    }
-  }
-  return static_cast<bool>(error);
 }
 
 bool SocketFile::ServedDaprd() const { return access((state_ / "served").c_str(), F_OK) == 0; }

@@ -27,8 +27,6 @@ class SocketFile {
   Status Publish(unsigned mode);
   void Withdraw();
 
-  [[nodiscard]] bool HasConnections() const;
-
   // A note that outlives the process: a daprd has initialised us, and has not been seen to go.
   [[nodiscard]] bool ServedDaprd() const;
   [[nodiscard]] std::set<std::string> ServedInstances() const;

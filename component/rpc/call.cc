@@ -10,10 +10,23 @@ void Call::End() {
   if (--board.calls == 0) board.last_call_ended();
 }
 
-std::string Call::Instance() const {
-  const auto& headers = context_.client_metadata();
-  const auto found = headers.find("x-component-instance");
-  return found == headers.end() ? "" : std::string(found->second.data(), found->second.size());
+Result<Caller> Call::Identify() const {
+  const auto peer = board_.peers.find(context_.peer());
+  if (peer == board_.peers.end()) return Error{ErrorKind::kUnsent, "the connection has closed"};
+  Caller caller{peer->second.connection, peer->second.process, ""};
+  // A publish that daprd makes while it handles a message, as the outbox does, names that message's
+  // Component first and its own last.
+  const auto [first, end] = context_.client_metadata().equal_range("x-component-instance");
+  if (first != end) {
+    const grpc::string_ref name = std::prev(end)->second;
+    caller.component.assign(name.data(), name.size());
+  }
+  return caller;
+}
+
+Result<Instance*> Call::FindInstance() {
+  const Result<Caller> caller = Identify();
+  return caller.ok() ? board_.service.Find(*caller) : caller.error();
 }
 
 Metadata ToMetadata(const google::protobuf::Map<std::string, std::string>& map) {

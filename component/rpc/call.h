@@ -2,6 +2,8 @@
 
 #include <grpcpp/server_context.h>
 
+#include <unordered_map>
+
 #include "component/rpc/pump.h"
 #include "component/service.h"
 #include "dapr/proto/components/v1/pubsub.grpc.pb.h"
@@ -16,6 +18,11 @@ struct Switchboard {
   Loop& loop;
   wire::PubSub::AsyncService rpcs{};
   grpc::ServerCompletionQueue* queue = nullptr;
+  struct Peer {
+    ConnectionId connection;
+    pid_t process;
+  };
+  std::unordered_map<std::string, Peer> peers{};  // The open connections, by gRPC's name for each.
   bool accepting = true;
   std::size_t calls = 0;  // With those that wait to be accepted.
   std::function<void()> last_call_ended = [] {};
@@ -34,8 +41,9 @@ class Call {
   // Destroys the call. No operation may be outstanding.
   void End();
 
-  // The Component's name.
-  [[nodiscard]] std::string Instance() const;
+  // These fail if the connection has closed meanwhile.
+  [[nodiscard]] Result<Caller> Identify() const;
+  Result<Instance*> FindInstance();
 
   Switchboard& board_;
   grpc::ServerContext context_;

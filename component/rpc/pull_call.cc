@@ -2,6 +2,7 @@
 #include <charconv>
 #include <deque>
 
+#include "component/pull_stream.h"
 #include "component/rpc/call.h"
 
 namespace redisstream {
@@ -40,11 +41,11 @@ class PullCall : Call, Subscriber {
   void OnAccepted(bool ok) {
     if (!ok) return End();
     Accept(board_);
-    const Result<Client*> client = board_.service.Find(Instance());
-    if (!client.ok())
-      return io_.Finish(ToStatus(client.error(), grpc::StatusCode::FAILED_PRECONDITION),
+    const Result<Instance*> instance = FindInstance();
+    if (!instance.ok())
+      return io_.Finish(ToStatus(instance.error(), grpc::StatusCode::FAILED_PRECONDITION),
                         &finished_);
-    stream_.emplace(board_.service.instances(), Instance(), static_cast<Subscriber&>(*this));
+    stream_.emplace(board_.service.instances(), **instance, static_cast<Subscriber&>(*this));
     io_.Read(&request_, &read_);
   }
 
@@ -93,7 +94,7 @@ class PullCall : Call, Subscriber {
   bool opened_ = false;
   bool writing_ = false;
   std::deque<std::pair<DeliveryId, std::shared_ptr<const Entry>>> outbox_;
-  std::optional<Instances::Stream> stream_;
+  std::optional<PullStream> stream_;
   Completion accepted_ = [this](bool ok) { OnAccepted(ok); };
   Completion read_ = [this](bool ok) { OnRead(ok); };
   Completion written_ = [this](bool /*ok*/) {

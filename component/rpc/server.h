@@ -15,6 +15,7 @@ class RpcServer {
   ~RpcServer();
 
   Status Listen(const std::string& socket_path);
+  [[nodiscard]] bool HasConnections() const;
 
   // Cancels the calls that are still open, and calls `stopped` when none is left.
   void Stop(std::function<void()> stopped);

@@ -26,23 +26,20 @@ Message ToMessage(wire::BulkMessageEntry& entry, const Metadata& request) {
   return message;
 }
 
-// Each of these serves one method. `done` must be called once, and may be called at once.
-void Handle(Service&, Client& client, wire::PublishRequest& request, wire::PublishResponse&,
-            Callback<Ok> done) {
+std::vector<Message> TakeMessages(wire::PublishRequest& request) {
   std::vector<Message> messages(1);
   messages[0] = {std::move(*request.mutable_data()), ToMetadata(request.metadata())};
-  client.publisher().Publish(request.topic(), std::move(messages), std::move(done));
+  return messages;
 }
 
-// An HTTP caller would take OK with failed entries for a success, so any failure fails the call.
-void Handle(Service&, Client& client, wire::BulkPublishRequest& request, wire::BulkPublishResponse&,
-            Callback<Ok> done) {
+std::vector<Message> TakeMessages(wire::BulkPublishRequest& request) {
   const Metadata shared = ToMetadata(request.metadata());
   std::vector<Message> messages;
   for (auto& entry : *request.mutable_entries()) messages.push_back(ToMessage(entry, shared));
-  client.publisher().Publish(request.topic(), std::move(messages), std::move(done));
+  return messages;
 }
 
+// Each of these serves one method. `done` must be called once, and may be called at once.
 void Handle(Service&, Client&, wire::FeaturesRequest&, wire::FeaturesResponse& response,
             const Callback<Ok>& done) {
   response.add_features("BULK_PUBSUB");
@@ -74,7 +71,11 @@ class UnaryCall : Call {
   }
 
  private:
+  static constexpr bool kPublishes = requires(Request & request) { TakeMessages(request); };
+
   explicit UnaryCall(Switchboard& board) : Call(board) {
+    // gRPC gives this notice only for a call that was accepted.
+    if (kPublishes) context_.AsyncNotifyWhenDone(&over_);
     (board.rpcs.*kAccept)(&context_, &request_, &writer_, board.queue, board.queue, &accepted_);
   }
 
@@ -86,13 +87,32 @@ class UnaryCall : Call {
                          : ToStatus(status.error(), grpc::StatusCode::INVALID_ARGUMENT));
     };
     if constexpr (std::is_same_v<Request, wire::PubSubInitRequest>) {
-      board_.service.Init(Instance(), ToMetadata(request_.metadata().properties()), done);
+      const Result<Caller> caller = Identify();
+      if (!caller.ok()) return done(caller.error());
+      board_.service.Init(*caller, ToMetadata(request_.metadata().properties()), done);
     } else {
-      const Result<Client*> client = board_.service.Find(Instance());
-      if (!client.ok())
-        return Finish(ToStatus(client.error(), grpc::StatusCode::FAILED_PRECONDITION));
-      Handle(board_.service, **client, request_, response_, done);
+      const Result<Instance*> instance = FindInstance();
+      if (!instance.ok())
+        return Finish(ToStatus(instance.error(), grpc::StatusCode::FAILED_PRECONDITION));
+      Client& client = *(*instance)->client;
+      if constexpr (kPublishes) {
+        // An HTTP caller would take OK with failed entries for a success, so any failure in a bulk
+        // publish fails the call.
+        client.publisher().Publish(request_.topic(), TakeMessages(request_), done, cancellation_);
+      } else {
+        Handle(board_.service, client, request_, response_, done);
+      }
     }
+  }
+
+  // The call is over for daprd. If we have not answered yet, it timed out or was cancelled.
+  void OnOver() {
+    cancellation_.Request();
+    OnCompletion();
+  }
+
+  void OnCompletion() {
+    if (--outstanding_ == 0) End();
   }
 
   void Finish(const grpc::Status& status) { writer_.Finish(response_, status, &finished_); }
@@ -100,8 +120,11 @@ class UnaryCall : Call {
   Request request_;
   Response response_;
   grpc::ServerAsyncResponseWriter<Response> writer_{&context_};
+  Cancellation cancellation_ = Cancellation::Possible();
+  int outstanding_ = kPublishes ? 2 : 1;  // Of `finished_` and `over_`.
   Completion accepted_ = [this](bool ok) { OnAccepted(ok); };
-  Completion finished_ = [this](bool /*ok*/) { End(); };
+  Completion over_ = [this](bool /*ok*/) { OnOver(); };
+  Completion finished_ = [this](bool /*ok*/) { OnCompletion(); };
 };
 
 }  // namespace

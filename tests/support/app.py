@@ -30,6 +30,7 @@ class App(Inbox):
     def __init__(self, handler=None):
         super().__init__()
         self.handler = handler
+        self.healthy = True  # What it tells daprd's health check.
         self._server = _Server(("127.0.0.1", 0), _Requests)
         self._server.app = self
         self.port = self._server.server_port
@@ -64,7 +65,8 @@ class _Requests(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        self._send([] if self.path == "/dapr/subscribe" else {})
+        failing = self.path == "/healthz" and not self.server.app.healthy
+        self._send([] if self.path == "/dapr/subscribe" else {}, 503 if failing else 200)
 
     def do_POST(self):
         body = json.loads(self._body())
@@ -81,9 +83,9 @@ class _Requests(BaseHTTPRequestHandler):
         self.rfile.readline()
         return body
 
-    def _send(self, value):
+    def _send(self, value, status=200):
         body = json.dumps(value).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -14,9 +14,13 @@ def _resource(kind, name, spec, version="v1alpha1"):
     return {**header, "spec": spec}
 
 
-def pubsub(kind, settings, name="pubsub"):
+def component(kind, settings, name):
     metadata = [{"name": key, "value": value} for key, value in as_strings(settings).items()]
     return _resource("Component", name, {"type": kind, "version": "v1", "metadata": metadata})
+
+
+def pubsub(kind, settings, name="pubsub"):
+    return component(kind, settings, name)
 
 
 def subscription(topic, pubsub="pubsub", metadata=None, **spec):
@@ -26,13 +30,16 @@ def subscription(topic, pubsub="pubsub", metadata=None, **spec):
     return _resource("Subscription", f"{pubsub}-{topic}", spec, "v2alpha1")
 
 
-def retries(direction, pubsub="pubsub", duration="50ms", max_retries=3):
+def retries(direction, pubsub="pubsub", duration="50ms", max_retries=3, timeout=None):
     """A Resiliency policy; `direction` is inbound or outbound."""
     policy = {"policy": "constant", "duration": duration, "maxRetries": max_retries}
     spec = {
         "policies": {"retries": {"again": policy}},
         "targets": {"components": {pubsub: {direction: {"retry": "again"}}}},
     }
+    if timeout:
+        spec["policies"]["timeouts"] = {"limit": timeout}
+        spec["targets"]["components"][pubsub][direction]["timeout"] = "limit"
     return _resource("Resiliency", f"{pubsub}-{direction}", spec)
 
 

@@ -10,6 +10,7 @@ from support import manifests, programs
 from support.app import App
 from support.client import Client
 from support.component import Component
+from support.contained import ContainedComponent
 from support.daprd import Daprd
 from support.process import Process
 from support.proxy import Proxy
@@ -54,8 +55,9 @@ class Rig(contextlib.ExitStack):
     def app(self, handler=None):
         return self.own(App(handler), self.servers)
 
-    def component(self, *flags, start=True, **options):
-        component = Component(self.folder("component"), *flags, **options)
+    def component(self, *flags, start=True, contained=False, **options):
+        kind = ContainedComponent if contained else Component
+        component = kind(self.folder("component"), *flags, **options)
         return self.own(component, self.components, start)
 
     def client(self, component, name="pubsub"):
