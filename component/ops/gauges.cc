@@ -1,5 +1,6 @@
 #include "component/ops/exposition.h"
 #include "redisstream/client.h"
+#include "redisstream/model/settings_checks.h"
 
 namespace redisstream {
 namespace {
@@ -11,6 +12,10 @@ constexpr Metric kSubscriptions{"subscriptions", kGauge, "Open subscriptions."};
 constexpr Metric kInFlight{"in_flight", kGauge, "Deliveries that daprd has not answered."};
 constexpr Metric kStuckSubscriptions{"stuck_subscriptions", kGauge,
                                      "Subscriptions with no answer within processingTimeout."};
+constexpr Metric kPausedSubscriptions{"paused_subscriptions", kGauge,
+                                      "Subscriptions whose application daprd cannot reach."};
+constexpr Metric kPolicyUnset{"policy_unset", kGauge,
+                              "1 while a group that may be a work queue is live only by default."};
 constexpr Metric kRoles{"role", kGauge,
                         "1 while this instance is the active member, the janitor or the manager."};
 constexpr Metric kLength{"stream_length", kGauge, "Entries in the stream."};
@@ -26,10 +31,12 @@ constexpr Metric kAlert{"alert", kGauge, "1 while the manager has this alert rai
 
 void ExposeFeed(const Feed& feed, Exposition& out) {
   const Scope& scope = feed.report().scope();
-  const Ledger::Load load = feed.load();
+  const Dispatcher::Load load = feed.load();
   out.Set(kSubscriptions, scope, static_cast<double>(load.subscribers));
   out.Set(kInFlight, scope, static_cast<double>(load.in_flight));
   out.Set(kStuckSubscriptions, scope, static_cast<double>(load.stuck));
+  out.Set(kPausedSubscriptions, scope, static_cast<double>(load.unreachable));
+  out.Set(kPolicyUnset, scope, !feed.durable() && MayBeLiveByAccident(feed.settings()) ? 1 : 0);
   if (feed.active()) out.Set(kRoles, scope, *feed.active() ? 1 : 0, "role", "active");
 }
 

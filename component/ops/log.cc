@@ -31,6 +31,7 @@ spdlog::level::level_enum LevelOf(EventKind kind) {
     case kTrimmed:
     case kStuck:
     case kWarning:
+    case kPaused:
     case kAlertRaised:
       return spdlog::level::warn;
     case kPublishFailed:

@@ -3,67 +3,86 @@
 #include <deque>
 #include <optional>
 
-#include "redisstream/group/actions.h"
+#include "redisstream/group/commands.h"
 
 namespace redisstream {
 
-// One subscription's unanswered deliveries, and the clock on them.
-//
-// Only the oldest is on the clock, since the rest may be queued behind it in daprd. Once daprd has
-// answered out of order it is known not to queue, and the clock moves past a hung delivery.
+// What one daprd's subscriptions have learnt about it.
+struct DaprdTraits {
+  // It has answered out of order, so it runs deliveries side by side. Until then we must assume a
+  // serial daprd, in which all but the oldest delivery are only queued.
+  bool parallel = false;
+};
+
+// One subscription's unanswered deliveries, oldest first, and the clocks on them. On a serial
+// daprd only the oldest is on the clock.
 class Window {
  public:
   struct Terms {
     std::size_t concurrency;
     Millis timeout;
-    EntryId floor;  // Under `live`, entries up to here are older than the subscription.
+    EntryId start;  // Where the stream ended when the subscription opened.
     TimePoint first_send;
   };
   struct Slot {
+    enum class State {
+      kAwaited,    // The entry's fate hangs on this answer.
+      kDetached,   // The entry has moved on. A success still counts, and a failure does not.
+      kAbandoned,  // The same, and so long overdue that it no longer counts toward concurrency.
+    };
+
     DeliveryId delivery;
     EntryId entry;
-    bool counts = true;     // False once the entry has moved on. The slot is still taken.
+    TimePoint sent_at;
+    TimePoint clock_start;
+    bool probe;
+    State state = State::kAwaited;
+    int timeouts = 0;
+    bool charged = false;   // It has timed out, and that was counted as the entry's attempt.
     bool finished = false;  // Another delivery of the entry has succeeded.
-    bool timed_out = false;
   };
 
-  Window(SubscriberId id, const Terms& terms)
-      : id_(id), terms_(terms), resume_at_(terms.first_send) {}
+  // `daprd` must outlive the window.
+  Window(SubscriberId id, const Terms& terms, DaprdTraits& daprd)
+      : id_(id), terms_(terms), daprd_(daprd) {}
 
   [[nodiscard]] const Terms& terms() const { return terms_; }
   [[nodiscard]] bool ordered() const { return terms_.concurrency == 1; }
-  [[nodiscard]] bool full() const { return slots_.size() >= terms_.concurrency; }
-  [[nodiscard]] TimePoint resume_at() const { return resume_at_; }
-  std::deque<Slot>& slots() { return slots_; }
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
+  [[nodiscard]] std::size_t free() const;
+  [[nodiscard]] bool all_awaited() const { return not_awaited_ == 0; }
+  std::deque<Slot>& slots() { return slots_; }
+  [[nodiscard]] const std::deque<Slot>& slots() const { return slots_; }
 
-  // A delivery has timed out, and daprd has answered nothing from when its clock started.
-  [[nodiscard]] bool stuck() const { return stuck_; }
+  DeliveryId Add(EntryId entry, bool probe, TimePoint now);
 
-  DeliveryId Add(EntryId entry, TimePoint now);
+  // Nothing if there is no such delivery. `from_app` says that the application itself answered.
+  std::optional<Slot> Remove(DeliveryId delivery, bool from_app, TimePoint now);
 
-  // Frees the slot. An unseen delivery pauses the subscription, for longer each time in a row.
-  std::optional<Slot> Remove(DeliveryId delivery, bool unseen, TimePoint now);
+  void SetState(Slot& slot, Slot::State state);
 
-  // When the delivery on the clock times out.
+  // Whether daprd still has a copy of an entry that has moved on.
+  [[nodiscard]] bool HasCopyOf(EntryId entry) const;
+
+  // When the next delivery times out.
   [[nodiscard]] TimePoint Deadline() const;
 
-  // Times out the delivery on the clock, and returns it as it was.
-  Slot TimeOut(TimePoint now);
+  // Counts a timeout of one delivery that is overdue, and starts its clock again. Null if none is.
+  Slot* TimeOut(TimePoint now);
+
+  // Whether the delivery that has just timed out leaves no way for another to be handled.
+  [[nodiscard]] bool blocked() const;
 
  private:
-  [[nodiscard]] std::size_t OnTheClock() const;  // size() if none is.
+  [[nodiscard]] std::size_t NextToTimeOut() const;  // size() if none can.
 
-  SubscriberId id_;
-  Terms terms_;
+  const SubscriberId id_;
+  const Terms terms_;
+  DaprdTraits& daprd_;
   std::deque<Slot> slots_;
+  std::size_t not_awaited_ = 0;
+  std::size_t abandoned_ = 0;
   std::uint32_t sent_ = 0;
-  TimePoint clock_start_;
-  TimePoint answered_at_;
-  TimePoint resume_at_;
-  Millis pause_{0};
-  bool concurrent_ = false;
-  bool stuck_ = false;
 };
 
 }  // namespace redisstream

@@ -1,5 +1,6 @@
 #include "redisstream/model/entry_id.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace redisstream {
@@ -16,6 +17,11 @@ std::optional<EntryId> EntryId::Parse(std::string_view text) {
 EntryId EntryId::JustBefore(std::int64_t unix_millis) {
   if (unix_millis <= 0) return {};
   return {static_cast<std::uint64_t>(unix_millis - 1), UINT64_MAX};
+}
+
+Millis EntryId::AgeAt(std::int64_t unix_millis) const {
+  const auto now = static_cast<std::uint64_t>(unix_millis);
+  return Millis(now - std::min(now, millis));
 }
 
 std::string EntryId::ToString() const {

@@ -15,6 +15,7 @@ enum class ErrorKind {
   kNotReady,    // Redis declined for now: loading, busy, or a slot in motion.
   kWrongNode,   // The key lives elsewhere, or this node is no longer a master.
   kNoGroup,     // The stream or its group is gone.
+  kOutdated,    // A script did nothing, as its group has changed since the caller last looked.
   kDenied,      // Login, permission or TLS settings must change.
   kRejected,    // Any other refusal, such as a full Redis or a key of another type.
 };

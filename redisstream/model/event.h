@@ -35,6 +35,8 @@ enum class EventKind {
   kRecovered,
   kReconnected,
   kWarning,
+  kPaused,
+  kResumed,
   // State.
   kNotice,
   kRole,

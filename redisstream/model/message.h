@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "redisstream/model/entry_id.h"
 #include "redisstream/model/time.h"
@@ -44,6 +45,10 @@ struct Entry {
   bool bad_metadata = false;  // The stored metadata was unreadable, and is left out.
   int failures = 0;           // Attempts that have failed so far.
   Millis idle{0};             // How long Redis had it pending when we took it.
+  int interruptions = 0;  // How often a subscriber or a member has ended while it had the entry.
+  bool replayed = false;  // An operator has brought it back from the dead letters.
+  bool has_data = true;   // Without a `data` field, the message's data is empty.
+  std::vector<std::string> other_fields{};  // Names and values that another writer has added.
 };
 
 }  // namespace redisstream

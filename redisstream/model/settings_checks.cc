@@ -67,6 +67,10 @@ void CheckTls(const TlsSettings& settings, Warnings& warnings) {
 
 }  // namespace
 
+bool MayBeLiveByAccident(const DeliverySettings& settings) {
+  return !settings.policy && !LooksPerPod(settings.group);
+}
+
 Status CheckTopicName(std::string_view topic) {
   if (topic.empty()) return Invalid("the topic name is empty");
   if (topic.starts_with(kOwnPrefix)) {
@@ -135,7 +139,7 @@ Status CheckInstance(const Settings& settings, Warnings& warnings) {
         "maxMessageBytes is above 4 MiB: a larger message ends a subscription for good unless "
         "daprd is 1.19 or later and its --max-body-size allows it");
   }
-  if (!settings.policy && !LooksPerPod(settings.group)) {
+  if (MayBeLiveByAccident(settings)) {
     warnings.push_back("deliverPolicy is unset, so it is live, and consumerID " +
                        Quoted(settings.group) +
                        " does not look per-pod. live skips what is published while nobody is "

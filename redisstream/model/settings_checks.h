@@ -13,6 +13,9 @@ bool LooksPerPod(std::string_view group);
 
 Status CheckTopicName(std::string_view topic);
 
+// Whether the policy is unset for a group that replicas seem to share, as a work queue's would.
+bool MayBeLiveByAccident(const DeliverySettings& settings);
+
 // `given` is the metadata that was just applied to `settings`.
 Status CheckDelivery(const Metadata& given, const Settings& settings, Warnings& warnings);
 

@@ -95,6 +95,7 @@ void Connection::Send(const Request& request, Callback<Reply> done) {
                                         first ? request.script->source : request.script->sha};
     words.insert(words.end(), request.script_arguments.begin(), request.script_arguments.end());
     AppendCommand(words, call);
+    call += request.wire;
   }
   const std::string& wire = request.script != nullptr ? call : request.wire;
   const Millis patience =
@@ -104,8 +105,8 @@ void Connection::Send(const Request& request, Callback<Reply> done) {
     heard_at_ = Clock::now();
     deadline_.NoLaterThan(heard_at_ + patience);
   }
-  waiting_.push_back(
-      {request.replies, patience, request.blocks > 0ms, request.script, std::move(done)});
+  waiting_.push_back({request.replies, request.answers, request.stride, patience,
+                      request.blocks > 0ms, request.script, std::move(done)});
   if (busy && wire.size() + gathered_.size() < kMostGathered) {
     waiting_.back().gathered_bytes = wire.size();
     waiting_.back().cancellation = request.cancellation;
@@ -170,11 +171,16 @@ void Connection::OnReply(Reply reply) {
   if (failed) loaded_.erase(head.script);  // A refused EVAL caches nothing.
   if (failed && reply.text.starts_with("NOSCRIPT")) loaded_.clear();
   if (failed && !head.error) head.error = ErrorFromRedis(reply.text);
-  if (--head.replies > 0) return;
-  const Waiting answered = std::move(head);
+  const int left = --head.replies;
+  if (left % head.stride == 0 && left / head.stride < head.answers) {
+    head.failed = head.failed || failed;
+    (head.answers == 1 ? head.answer : head.answer.items.emplace_back()) = std::move(reply);
+  }
+  if (left > 0) return;
+  Waiting answered = std::move(head);
   waiting_.pop_front();
   if (answered.withdrawn) return answered.done(Cancellation::AsError());
-  failed ? answered.done(*answered.error) : answered.done(std::move(reply));
+  answered.failed ? answered.done(*answered.error) : answered.done(std::move(answered.answer));
 }
 
 // A late reply would be matched to the wrong request, so a timeout ends the connection.

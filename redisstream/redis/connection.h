@@ -57,11 +57,15 @@ class Connection {
   enum class State { kOpening, kReady, kFinishing, kClosed };
   struct Waiting {
     int replies;
+    int answers;
+    int stride;
     Millis patience;
     bool blocks;
     const Script* script;
     Callback<Reply> done;
-    std::optional<Error> error{};
+    std::optional<Error> error{};  // The first.
+    bool failed = false;           // A reply that belongs to the answer is an error.
+    Reply answer{};
     std::size_t gathered_bytes = 0;
     Cancellation cancellation{};
     bool withdrawn = false;

@@ -27,17 +27,22 @@ Request::Request(std::string routing_key, const Script& lua, std::vector<std::st
       script_arguments(std::move(arguments)) {}
 
 void Request::Add(const std::vector<std::string_view>& command) {
-  last_command_at = wire.size();
+  if (replies++ > 0) later_commands_at.push_back(wire.size());
   AppendCommand(command, wire);
-  ++replies;
 }
 
 Request Request::ForImporter() const {
   Request copy = *this;
-  if (replies == 1) return copy;
-  copy.wire.resize(last_command_at);
-  copy.Add({"ASKING"});
-  copy.wire.append(wire, last_command_at);
+  std::string asking;
+  AppendCommand({"ASKING"}, asking);
+  std::string multi;
+  AppendCommand({"MULTI"}, multi);
+  if (wire.starts_with(multi)) return copy;
+  for (auto at = later_commands_at.rbegin(); at != later_commands_at.rend(); ++at) {
+    copy.wire.insert(*at, asking);
+    ++copy.replies;
+  }
+  copy.stride = 2;
   return copy;
 }
 

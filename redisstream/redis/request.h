@@ -17,7 +17,8 @@ struct Script {
 };
 
 // One or more commands that travel together, to the node that holds `key`. The answer is the
-// last reply. If that is an error, it is the first error among the replies.
+// last reply. If that is an error, it is the first error among the replies. Only the first command
+// can be a script.
 struct Request {
   Request(std::string routing_key, const std::vector<std::string_view>& command);
 
@@ -27,13 +28,15 @@ struct Request {
   void Add(const std::vector<std::string_view>& command);
 
   // A copy for a node that is importing the slot, to be sent after one ASKING. That covers a
-  // single command or a transaction, so the last command gets an ASKING of its own.
+  // single command or a transaction, so other commands get one each.
   [[nodiscard]] Request ForImporter() const;
 
   std::string key;
-  std::string wire;  // The encoded commands, unless there is a script.
-  std::size_t last_command_at = 0;
+  std::string wire;                            // The encoded commands, without the script.
+  std::vector<std::size_t> later_commands_at;  // Where each one after the first starts in `wire`.
   int replies = 0;
+  int answers = 1;  // Above 1, the answer is an array of that many last replies.
+  int stride = 1;   // How far apart those replies are.
   const Script* script = nullptr;
   std::vector<std::string> script_arguments;
 

@@ -3,14 +3,14 @@
 #include <functional>
 #include <map>
 
-#include "redisstream/runtime/membership.h"
-#include "redisstream/runtime/reader.h"
-#include "redisstream/runtime/settler.h"
+#include "redisstream/group/member.h"
+#include "redisstream/store/group_store.h"
 #include "redisstream/subscription/subscriber.h"
 
 namespace redisstream {
 
-// A member's one reader and one ledger for a topic and group, shared by its subscriptions to them.
+// The driver of one member: it performs the member's commands, and gives it the replies and the
+// time. An instance's subscriptions to one topic and group share it. It decides nothing itself.
 class Feed {
  public:
   struct Handlers {
@@ -20,71 +20,72 @@ class Feed {
     std::function<void()> closed;  // It may destroy the feed with DestroyLater.
   };
 
+  // `daprd` must outlive the feed.
   Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
-       Handlers handlers);
+       DaprdTraits& daprd, Handlers handlers);
 
-  // `terms.floor` is where the stream ended at `opened`. The first subscriber makes the feed join.
-  void Add(SubscriberId id, Subscriber& subscriber, Window::Terms terms, TimePoint opened);
+  // Member says what each of these means.
+  void Add(SubscriberId id, Subscriber& subscriber, const Window::Terms& terms, TimePoint opened);
   void Remove(SubscriberId id);
   void OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer);
-
-  // A paused feed sends nothing more, and gives back what it has not sent.
   void SetPaused(bool paused);
-
-  // Stops reading, flushes acks, gives back the rest and leaves the group, in bounded time.
-  void Close();
+  void Close(SubscriberId last);  // Removes that subscription, and leaves the group.
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Reporter& report() const { return store_.report(); }
   [[nodiscard]] const std::string& member() const { return store_.member(); }
-  [[nodiscard]] Ledger::Load load() const { return ledger_.load(); }
-  [[nodiscard]] std::optional<bool> active() const { return active_; }
+  [[nodiscard]] bool durable() const { return member_.policy().durable(); }
+  [[nodiscard]] Dispatcher::Load load() const { return member_.load(Clock::now()); }
+
+  // Unset unless the member has a role in a failover group.
+  [[nodiscard]] std::optional<bool> active() const;
+
+  // Why the feed is not working. Empty if it is.
   [[nodiscard]] std::string fault() const;
 
  private:
-  enum class Phase { kOpen, kDraining, kLeaving, kClosed };
+  // Everything that happens ends here.
+  void Advance();
 
-  void OnJoined(const Joined& joined);
-  GroupStore::SyncTerms TermsForSync();
-  void OnSynced(const Standing& standing);
-  void OnEntries(std::vector<Entry> entries, bool are_new);
-  [[nodiscard]] std::vector<EntryId> Held() const;
-  void SetRole(bool active);
-  void GiveBackUnsent();
+  void Perform(const command::Join& join);
+  void Perform(const command::Sync& sync);
+  void Perform(const command::Leave& leave);
+  void Perform(const command::Read& read);
+  void Perform(const command::CancelRead& cancel);
+  void Perform(const command::Take& take);
+  void Perform(const command::Release& release);
+  void Perform(const command::Restore& restore);
+  void Perform(const command::Record& record);
+  void Perform(const command::NoteInterruptions& note);
+  void Perform(const command::Bury& bury);
+  void Perform(const command::Ack& ack);
+  void Perform(const command::Send& send);
+  void Perform(const command::Report& event);
+  void Perform(command::Announce announcement);
 
-  // Everything that happens ends in Pump, which works out what follows from it.
-  void Pump();
-  void Perform(Action& action);
-  [[nodiscard]] Reader::Demand DemandFor(const Ledger::Load& load) const;
+  // A callback that gives a reply to `handle`, with the time, and then advances.
+  template <typename Handle>
+  auto Then(Handle handle);
 
-  // In feed_closing.cc.
-  void StartLeaving();
-  void Leave();
-  void OnCloseDeadline();
-  void FinishClosing();
+  // Reports a failure as "cannot <doing>", or the end of one.
+  template <typename T>
+  void Track(FaultState& fault, std::string_view doing, const Result<T>& result);
 
   Backend& backend_;
   const Settings settings_;
   Handlers handlers_;
+  Member member_;
   GroupStore store_;
-  Ledger ledger_;
-  Membership membership_;
-  Reader reader_;
-  Acker acker_;
-  Settler settler_;
   std::map<SubscriberId, Subscriber*> subscribers_;
-  Phase phase_ = Phase::kOpen;
-  bool paused_ = false;
-  bool opened_ = false;
-  bool fit_ = true;
-  bool yielding_ = false;
-  bool gave_back_ = false;
-  std::optional<bool> active_;
-  EntryId position_;
-  bool read_since_sync_ = false;
-  std::size_t may_be_pending_ = 0;  // The most that the sync in flight can rightly find ours.
+  FaultState lease_fault_;
+  FaultState read_fault_;
+  FaultState intake_fault_;
+  FaultState ack_fault_;
+  FaultState record_fault_;
+  FaultState burial_fault_;
+  TimePoint burial_failed_at_;
   Timer timer_;
-  Timer close_deadline_;
+  std::unique_ptr<Lane> read_lane_;
   Lifetime lifetime_;
 };
 

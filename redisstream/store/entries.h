@@ -20,9 +20,11 @@ struct StoredMessage {
   std::string data;
   std::string metadata;
   std::string origin;
+  bool has_data = true;
+  std::vector<std::string> other_fields{};  // Names and values.
 };
 
-// Takes apart {ID, fields}, which may be followed by its failures and its idle time.
+// Takes apart {ID, fields}, which may be followed by what take.lua knows about the entry.
 Entry ToEntry(Reply& reply);
 
 // The metadata that a dead letter has beside the original's.
@@ -32,7 +34,8 @@ inline constexpr std::string_view kDeadEntryId = "dlq-entry-id";
 inline constexpr std::string_view kDeadAttempts = "dlq-attempts";
 inline constexpr std::string_view kDeadCause = "dlq-cause";
 
-Message ToDeadLetter(Entry entry, std::string_view topic, std::string_view group,
-                     std::string_view cause);
+// It keeps every field of the original but `origin`.
+StoredMessage ToDeadLetter(Entry entry, std::string_view topic, std::string_view group,
+                           std::string_view cause);
 
 }  // namespace redisstream

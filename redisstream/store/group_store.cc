@@ -1,219 +1,297 @@
 #include "redisstream/store/group_store.h"
 
+#include "redisstream/model/backoff.h"
+#include "redisstream/model/text.h"
 #include "redisstream/store/entries.h"
+#include "redisstream/store/streams.h"
 
 namespace redisstream {
 namespace {
 
-Tally TallyIn(const Reply& reply, const std::string& kind) {
-  return {reply.Field(kind).Number(), reply.Field(kind + "_id").Id()};
+std::string ProfileOf(const Settings& settings) {
+  return "subscribeType " + std::string(Name(settings.subscribe_type)) + ", tags " +
+         settings.tags.ToString() + (settings.no_local ? ", noLocal" : "");
 }
 
-std::optional<Millis> SpanIn(const Reply& reply, std::string_view name) {
-  if (reply.Field(name).IsNil()) return {};
-  return Millis(reply.Field(name).Number());
+std::optional<Millis> SpanIn(const Fields& fields, std::string_view name) {
+  const auto millis = fields.NumberIfAny(name);
+  return millis ? std::optional(Millis(*millis)) : std::nullopt;
 }
 
-Waiting WaitingIn(const Reply& reply) {
-  return {SpanIn(reply, "due"), reply.Field("released").Flag()};
+Waiting WaitingIn(const Fields& fields) { return {SpanIn(fields, "due"), fields.Flag("released")}; }
+
+void ReportTally(const Reporter& report, const Fields& fields, const std::string& name,
+                 EventKind kind, std::string_view detail) {
+  report({kind, detail, fields.IdIfAny(name + "_id"), fields.Number(name)});
 }
 
-void ReportTallies(const Reporter& report, const Reply& reply) {
-  const auto tell = [&](const char* name, EventKind kind, std::string_view detail) {
-    const Tally tally = TallyIn(reply, name);
-    report({kind, detail, tally.id, tally.count});
-  };
-  tell("trimmed", EventKind::kTrimmed, "trimmed from the stream before this group handled them");
-  tell("stale", EventKind::kStale, "pending, and held by no living member");
-  tell("claimed", EventKind::kClaimed, "taken over from a dead member or a foreign consumer");
+void ReportTallies(const Reporter& report, const Fields& fields) {
+  ReportTally(report, fields, "trimmed", EventKind::kTrimmed,
+              "trimmed from the stream before this group handled them");
+  ReportTally(report, fields, "stale", EventKind::kStale, "pending, and held by no living member");
+  ReportTally(report, fields, "claimed", EventKind::kClaimed,
+              "taken over from a dead member or a foreign consumer");
 }
 
-std::vector<Entry> EntriesIn(Reply& list) {
+// It also warns if renewing the lease has just changed the policy.
+DeliverPolicy PolicyIn(const Reporter& report, const Fields& fields) {
+  if (fields.Flag("converted")) report.Warn("deliverPolicy live has converted this durable group");
+  for (const auto policy : {DeliverPolicy::kLive, DeliverPolicy::kNew, DeliverPolicy::kAll}) {
+    if (fields.Text("policy") == Name(policy)) return policy;
+  }
+  throw MalformedReply("its field policy is not a deliverPolicy");
+}
+
+std::vector<Entry> EntriesIn(std::vector<Reply>& items) {
   std::vector<Entry> entries;
-  entries.reserve(list.items.size());
-  for (Reply& item : list.items) entries.push_back(ToEntry(item));
+  entries.reserve(items.size());
+  for (Reply& item : items) entries.push_back(ToEntry(item));
   return entries;
 }
 
-Standing ToStanding(const Reply& reply) {
-  return {.usurped = reply.Field("usurped").Flag(),
-          .lapsed = reply.Field("lapsed").Flag(),
-
-          .durable = reply.Field("durable").Flag(),
-          .converted = reply.Field("converted").Flag(),
-          .standby = reply.Field("standby").Flag(),
-          .more = reply.Field("more").Flag(),
-          .peers = reply.Field("peers").Number(),
-          .fit_peers = reply.Field("fit_peers").Number(),
-          .other_profile = reply.Field("other_profile").text,
-          .held = reply.Field("held").Number(),
-          .cursor = reply.Field("cursor").Id(),
-          .waiting = WaitingIn(reply),
-          .again = SpanIn(reply, "again")};
+Batch ToBatch(Reply& streams, const std::string& wake_key) {
+  Batch batch;
+  for (Reply& stream : streams.items) {
+    if (stream.At(1).items.empty()) continue;
+    if (stream.At(0).text == wake_key) {
+      batch.woken = true;
+    } else {
+      batch.entries = EntriesIn(stream.items[1].items);
+    }
+  }
+  return batch;
 }
 
 }  // namespace
 
 GroupStore::GroupStore(Backend& backend, const std::string& topic, const Settings& settings,
-                       std::string member)
+                       std::string member, Millis longest_wait)
     : backend_(backend),
       settings_(settings),
+      longest_wait_(longest_wait),
       keys_(topic),
       wake_key_(keys_.Wake(settings.group)),
       report_(backend.report.About(topic, settings.group)),
       token_(RandomToken()),
-      member_(std::move(member)) {}
-
-std::string GroupStore::Profile() const {
-  return "subscribeType " + std::string(Name(settings_.subscribe_type)) + ", tags " +
-         settings_.tags.ToString() + (settings_.no_local ? ", noLocal" : "");
-}
+      profile_(ProfileOf(settings)),
+      identity_(std::make_shared<Identity>(Identity{member, std::move(member)})) {}
 
 ScriptCall GroupStore::Call(std::string_view script) const {
   ScriptCall call(script, keys_.ForGroup(settings_.group));
-  call.With("group", settings_.group).With("member", member_).With("token", token_);
+  call.With("group", settings_.group)
+      .With("member", member())
+      .With("token", token_)
+      .With("sync", syncs_)
+      .With("restoration", identity_->restoration);
   return call;
 }
 
-ScriptCall GroupStore::LeaseCall(std::string_view script, bool fit, std::int64_t horizon) const {
+ScriptCall GroupStore::LeaseCall(std::string_view script,
+                                 std::optional<DeliverPolicy> policy) const {
   ScriptCall call = Call(script);
-  call.With("policy", std::string(settings_.policy ? Name(*settings_.policy) : ""))
+  call.With("policy", std::string(policy ? Name(*policy) : ""))
       .With("lease", settings_.lease)
       .With("threshold", settings_.inactive_threshold)
-      .With("profile", Profile())
-      .With("fit", fit)
-      .With("horizon", horizon);
+      .With("profile", profile_);
   return call;
 }
 
-void GroupStore::Join(const JoinTerms& terms, Callback<Joined> done) {
-  const auto parse = [report = report_, known = restoration_](const Reply& reply) {
-    *known = reply.Field("restoration").text;
-    ReportTallies(report, reply);
-    return Joined{.wait = reply.Field("wait").Flag(),
-                  .converted = reply.Field("converted").Flag(),
-                  .alone = reply.Field("alone").Flag(),
-                  .cursor = reply.Field("cursor").Id(),
-                  .skipped = TallyIn(reply, "skipped"),
-                  .skipped_more = reply.Field("at_least").Flag(),
-                  .undo = reply.Field("undo").text};
+template <typename T, typename Decode>
+void GroupStore::Run(ScriptCall& call, Decode decode, Callback<T> done) {
+  const auto parse = [decode, report = report_](Reply& reply) -> Result<T> {
+    const Fields fields(reply);
+    if (fields.Flag("outdated")) return Error{ErrorKind::kOutdated, "the group has changed"};
+    ReportTallies(report, fields);
+    return decode(fields, report);
   };
-  LeaseCall("join", true, terms.horizon)
-      .With("start", terms.start)
-      .With("patient", terms.patient)
-      .Run(backend_.router.control(), parse, std::move(done));
+  call.Run(backend_.router.control(), parse, std::move(done));
 }
 
-void GroupStore::Sync(const SyncTerms& terms, Callback<Standing> done) {
-  const auto parse = [report = report_, known = restoration_, &clock = backend_.clock,
-                      asked = Clock::now()](const Reply& reply) {
-    clock.Sample(reply.Field("now").Number(), asked);
-    ReportTallies(report, reply);
-    Standing standing = ToStanding(reply);
-    const std::string& latest = reply.Field("restoration").text;
-    standing.restored = !latest.empty() && std::exchange(*known, latest) != latest;
+void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
+  const auto decode = [identity = identity_](const Fields& fields, const Reporter& report) {
+    if (fields.Flag("wait")) return Joined{.wait = true};
+    const Joined joined{false, fields.Number("now"), PolicyIn(report, fields), fields.Flag("alone"),
+                        fields.Id("cursor")};
+    identity->restoration = fields.Text("restoration");
+    ReportTally(report, fields, "skipped", EventKind::kSkipped,
+                std::string(fields.Flag("at_least") ? "at least this many were " : "") +
+                    "published before this live subscription opened; to undo, reset the group to " +
+                    fields.Text("undo"));
+    return joined;
+  };
+  Run(LeaseCall("join", settings_.policy)
+          .With("ready", true)
+          .With("start", join.start)
+          .With("dead_before", join.dead_before)
+          .With("after_outage", join.after_outage),
+      decode, std::move(done));
+}
+
+void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
+  const auto decode = [identity = identity_, profile = profile_, &clock = backend_.clock,
+                       asked = Clock::now()](const Fields& fields, const Reporter& report) {
+    clock.Sample(fields.Number("now"), asked);
+    if (fields.Flag("usurped")) {
+      identity->name = identity->first_name + '~' + RandomToken().substr(0, 6);
+      report.Warn("another process has taken the name " + Quoted(identity->first_name) +
+                  "; going on as " + Quoted(identity->name));
+      return Standing{.usurped = true};
+    }
+    const std::string& restoration = fields.Text("restoration");
+    const Standing standing{
+        .now = fields.Number("now"),
+        .lapsed = fields.Flag("lapsed"),
+        .restored = !restoration.empty() && restoration != identity->restoration,
+        .policy = PolicyIn(report, fields),
+        .standby = fields.Flag("standby"),
+        .more = fields.Flag("more"),
+        .alone = fields.Flag("alone"),
+        .peers = fields.Number("peers"),
+        .ready_peers = fields.Number("ready_peers"),
+        .pending = fields.Number("pending"),
+        .cursor = fields.Id("cursor"),
+        .waiting = WaitingIn(fields),
+        .again = SpanIn(fields, "again")};
+    const std::string& other = fields.Text("other_profile");
+    if (standing.restored) {
+      identity->restoration = restoration;
+      report.Warn("the group had vanished, and was recreated at " + standing.cursor.ToString());
+    } else if (standing.lapsed) {
+      report.Warn(
+          "the lease had lapsed, and was taken again; other members may have taken entries over");
+    }
+    if (std::exchange(identity->other_profile, other) != other && !other.empty())
+      report.Warn("members of this group disagree: we have " + profile + "; another has " + other);
     return standing;
   };
-  LeaseCall("sync", terms.fit, terms.horizon)
-      .With("position", terms.position)
-      .With("stale_after", settings_.stale_after)
-      .With("claim_after", terms.claim_after)
-      .With("failover", settings_.subscribe_type == SubscribeType::kFailover)
-      .With("yield", terms.yield)
-      .Run(backend_.router.control(), parse, std::move(done));
+  ++syncs_;
+  Run(LeaseCall("sync", sync.policy)
+          .With("ready", sync.accepts_work)
+          .With("position", sync.position)
+          .With("dead_before", sync.dead_before)
+          .With("stale_after", settings_.stale_after)
+          .With("claim_after", sync.claim_after)
+          .With("longest_wait", longest_wait_)
+          .With("failover", settings_.subscribe_type == SubscribeType::kFailover)
+          .With("yield", sync.yield),
+      decode, std::move(done));
 }
 
-void GroupStore::Leave(Callback<bool> finished) {
-  const auto parse = [report = report_](const Reply& reply) {
-    ReportTallies(report, reply);
-    const Tally skipped = TallyIn(reply, "skipped");
-    report({EventKind::kSkipped, "unanswered when the subscription closed", skipped.id,
-            skipped.count});
-    return !reply.Field("more").Flag();
+void GroupStore::Run(const command::Leave& leave, Callback<Left> done) {
+  const auto decode = [](const Fields& fields, const Reporter& report) {
+    ReportTally(report, fields, "skipped", EventKind::kSkipped,
+                "unanswered when the subscription closed");
+    return fields.Flag("more") ? Left::kMoreToGiveBack : Left::kDone;
   };
-  Call("leave").Run(backend_.router.control(), parse, std::move(finished));
+  Run(Call("leave").With("needs_group", leave.needs_group), decode, std::move(done));
 }
 
-void GroupStore::Read(Lane& lane, const ReadTerms& terms, Callback<Batch> done) {
-  const std::string count = std::to_string(std::max<std::size_t>(terms.count, 1));
-  const std::string block = std::to_string(terms.block.count());
-  std::vector<std::string_view> command{"XREADGROUP", "GROUP",  settings_.group, member_,
-                                        "COUNT",      count,    "BLOCK",         block,
-                                        "STREAMS",    wake_key_};
-  if (terms.count > 0) command.insert(command.end(), {keys_.stream(), ">"});
-  command.emplace_back(">");
-  Request request =
-      terms.audit
-          ? ScriptCall("audit", keys_.ForTopic()).With("group", settings_.group).ToPlainRequest()
-          : Request(keys_.stream(), command);
-  if (terms.audit) request.Add(command);
-  request.blocks = terms.block;
-  lane.Send(std::move(request), [this, done = std::move(done)](Result<Reply> reply) {
+// The audit, the read and the check travel together, so that they cost one round trip.
+void GroupStore::Run(const command::Read& read, Lane& lane, Callback<Batch> done) {
+  const std::string count = std::to_string(std::max<std::size_t>(read.count, 1));
+  const std::string block = std::to_string(read.block.count());
+  std::vector<std::string_view> words{"XREADGROUP", "GROUP", settings_.group, member(), "COUNT",
+                                      count,        "BLOCK", block,           "STREAMS"};
+  if (read.wakeable) words.emplace_back(wake_key_);
+  if (read.count > 0) words.emplace_back(keys_.stream());
+  words.insert(words.end(), read.wakeable && read.count > 0 ? 2 : 1, ">");
+  Request request = read.audit ? ScriptCall("audit", keys_.ForTopic())
+                                     .With("group", settings_.group)
+                                     .With("after", read.after)
+                                     .ToRequest()
+                               : Request(keys_.stream(), words);
+  if (read.audit) request.Add(words);
+  const bool checked = read.check != command::Read::Check::kNobody;
+  if (checked) {
+    const std::string from = '(' + read.after.ToString();
+    words = {"XPENDING", keys_.stream(), settings_.group, from, "+", "1"};
+    if (read.check == command::Read::Check::kOurs) words.emplace_back(member());
+    request.Add(words);
+    request.answers = 2;
+  }
+  request.blocks = read.block;
+  lane.Send(std::move(request), [this, checked, done = std::move(done)](Result<Reply> reply) {
     if (!reply.ok()) return done(reply.error());
-    Batch batch;
-    for (Reply& stream : reply->items) {
-      if (stream.At(1).items.empty()) continue;
-      if (stream.At(0).text == wake_key_)
-        batch.woken = true;
-      else
-        batch.entries = EntriesIn(stream.items[1]);
-    }
+    Batch batch = ToBatch(checked ? reply->items[0] : *reply, wake_key_);
+    if (checked) batch.first_pending = EntryId::Parse(reply->At(1).At(0).At(0).text);
     done(std::move(batch));
   });
 }
 
-void GroupStore::Take(std::size_t count, std::size_t bytes, bool ordered, Callback<Taken> done) {
-  const auto parse = [report = report_](Reply& reply) {
-    ReportTallies(report, reply);
-    Taken taken{{}, WaitingIn(reply)};
-    for (std::size_t i = 0; i + 1 < reply.items.size(); i += 2) {
-      if (reply.items[i].text == "entries") taken.entries = EntriesIn(reply.items[i + 1]);
-    }
-    return taken;
+void GroupStore::Run(const command::Take& take, Callback<Taken> done) {
+  const auto decode = [](const Fields& fields, const Reporter&) {
+    return Taken{EntriesIn(fields.List("entries")), WaitingIn(fields)};
   };
-  Call("take")
-      .With("count", count)
-      .With("bytes", bytes)
-      .With("ordered", ordered)
-      .Run(backend_.router.control(), parse, std::move(done));
+  ScriptCall call = Call("take");
+  for (const EntryId id : take.except) call.Item(id.ToString());
+  Run(call.With("count", take.count)
+          .With("bytes", take.bytes)
+          .With("ordered", take.ordered)
+          .With("wake", take.wake),
+      decode, std::move(done));
 }
 
-void GroupStore::Release(const std::vector<EntryId>& keep, EntryId after, bool wake,
-                         Callback<Released> done) {
-  const auto parse = [report = report_](const Reply& reply) {
-    ReportTallies(report, reply);
-    return Released{EntryId::Parse(reply.Field("after").text), WaitingIn(reply)};
+void GroupStore::Run(const command::Release& release, Callback<Released> done) {
+  const auto decode = [](const Fields& fields, const Reporter&) {
+    return Released{fields.IdIfAny("after"), fields.Id("cursor"), WaitingIn(fields)};
   };
   ScriptCall call = Call("release");
-  for (const EntryId id : keep) call.Item(id.ToString());
-  call.With("after", after)
-      .With("wake", wake)
-      .Run(backend_.router.control(), parse, std::move(done));
+  for (const EntryId id : release.keep) call.Item(id.ToString());
+  Run(call.With("after", release.after)
+          .With("wake", release.wake)
+          .With("failover", settings_.subscribe_type == SubscribeType::kFailover)
+          .With("profile", profile_),
+      decode, std::move(done));
 }
 
-void GroupStore::Defer(const DeferTerms& terms, Callback<Deferred> done) {
-  const auto parse = [](const Reply& reply) {
-    if (reply.Field("trimmed").Flag()) return Deferred::kTrimmed;
-    return reply.Field("ours").Flag() ? Deferred::kRecorded : Deferred::kNotOurs;
+void GroupStore::Run(const command::Restore& restore, Callback<Ok> done) {
+  ScriptCall call = Call("restore");
+  for (const auto& [id, failures] : restore.entries)
+    call.Item(id.ToString()).Item(std::to_string(failures));
+  const auto decode = [](const Fields&, const Reporter&) { return Ok{}; };
+  Run(call, decode, std::move(done));
+}
+
+void GroupStore::Run(const command::Record& record, Callback<Recorded> done) {
+  const auto decode = [](const Fields& fields, const Reporter&) {
+    if (!fields.Flag("ours")) return Recorded::kNotOurs;
+    return fields.Flag("has_body") ? Recorded::kDone : Recorded::kTrimmed;
   };
-  Call("defer")
-      .With("id", terms.id)
-      .With("failures", terms.failures)
-      .With("idle", terms.idle)
-      .With("wait", terms.wait)
-      .With("keep", terms.keep)
-      .With("wake", terms.wake)
-      .With("insist", terms.insist)
-      .Run(backend_.router.control(), parse, std::move(done));
+  Run(Call("record")
+          .With("id", record.id)
+          .With("failures", record.failures)
+          .With("idle", record.idle)
+          .With("wait", record.wait)
+          .With("keep", record.keep)
+          .With("wake", record.wake)
+          .With("surely_ours", record.surely_ours),
+      decode, std::move(done));
 }
 
-void GroupStore::Ack(const std::vector<EntryId>& ids, Callback<Ok> done) {
+// If this fails, the entry is only allowed one more interruption.
+void GroupStore::Run(const command::NoteInterruptions& note) {
+  Send({keys_.stream(),
+        {"HSET", keys_.Notes(settings_.group), "interrupted:" + note.id.ToString(),
+         std::to_string(note.count)}},
+       [](const Status&) {});
+}
+
+void GroupStore::Run(const command::Bury& bury, Callback<Ok> done) {
+  AppendDeadLetter(backend_, bury.stream,
+                   ToDeadLetter(*bury.entry, keys_.stream(), settings_.group, bury.cause),
+                   std::move(done));
+}
+
+void GroupStore::Run(const command::Ack& ack, Callback<Ok> done) {
   std::vector<std::string> texts;
-  texts.reserve(ids.size());
-  for (const EntryId id : ids) texts.push_back(id.ToString());
-  std::vector<std::string_view> command{"XACK", keys_.stream(), settings_.group};
-  command.insert(command.end(), texts.begin(), texts.end());
-  Request request(keys_.stream(), command);
+  texts.reserve(ack.ids.size());
+  for (const EntryId id : ack.ids) texts.push_back(id.ToString());
+  std::vector<std::string_view> words{"XACK", keys_.stream(), settings_.group};
+  words.insert(words.end(), texts.begin(), texts.end());
+  Send({keys_.stream(), words}, std::move(done));
+}
+
+void GroupStore::Send(Request request, Callback<Ok> done) {
   request.repeatable = true;
   backend_.router.control().Send(
       std::move(request),

@@ -1,78 +1,66 @@
 #pragma once
 
+#include "redisstream/group/commands.h"
+#include "redisstream/group/replies.h"
 #include "redisstream/store/backend.h"
-#include "redisstream/store/group_replies.h"
 #include "redisstream/store/keys.h"
 #include "redisstream/store/script_call.h"
 
 namespace redisstream {
 
-// The commands of one member of one group. All but Read are answered in the order of the calls.
-// It reports the entries that its scripts claim, or find stale or trimmed.
+// Sends one member's commands to Redis, and decodes the replies. All but Read are answered in the
+// order of the calls. It reports what its scripts skip, claim, or find stale or trimmed.
+//
+// A script that rests on an old view of the group does nothing, and gives ErrorKind::kOutdated.
 class GroupStore {
  public:
-  // Leases that ended before `horizon`, by Redis's clock, are dead. At 0 nobody is judged.
-  struct JoinTerms {
-    EntryId start;
-    std::int64_t horizon;
-    bool patient;
-  };
-  struct SyncTerms {
-    EntryId position;  // Where to recreate the group if it has vanished.
-    bool fit = true;   // We can take entries.
-    bool yield = false;
-    std::int64_t horizon = 0;
-    Millis claim_after = kOff;  // For foreign consumers' entries.
-  };
-  struct DeferTerms {
-    EntryId id;
-    int failures;
-    Millis idle;
-    Millis wait;
-    bool keep;  // We do the waiting ourselves.
-    bool wake;
-    bool insist = false;  // Make it pending again if it is pending nowhere.
-  };
-  struct ReadTerms {
-    std::size_t count;  // 0 only waits to be woken.
-    Millis block;
-    bool audit;  // First count what was trimmed ahead of the cursor.
-  };
-
-  // `settings` must outlive the store.
+  // `settings` must outlive the store. No retry waits longer than `longest_wait`.
   GroupStore(Backend& backend, const std::string& topic, const Settings& settings,
-             std::string member);
+             std::string member, Millis longest_wait);
 
   [[nodiscard]] const Reporter& report() const { return report_; }
-  [[nodiscard]] const std::string& member() const { return member_; }
-  void Rename(std::string member) { member_ = std::move(member); }
 
-  // The settings that members of one group should agree on.
-  [[nodiscard]] std::string Profile() const;
+  // It gets a suffix if a sync finds that another process has taken it.
+  [[nodiscard]] const std::string& member() const { return identity_->name; }
 
-  void Join(const JoinTerms& terms, Callback<Joined> done);
-  void Sync(const SyncTerms& terms, Callback<Standing> done);
-  void Leave(Callback<bool> finished);  // False if it must be called again.
-
-  void Read(Lane& lane, const ReadTerms& terms, Callback<Batch> done);
-  void Take(std::size_t count, std::size_t bytes, bool ordered, Callback<Taken> done);
-  void Release(const std::vector<EntryId>& keep, EntryId after, bool wake, Callback<Released> done);
-  void Defer(const DeferTerms& terms, Callback<Deferred> done);
-  void Ack(const std::vector<EntryId>& ids, Callback<Ok> done);
+  void Run(const command::Join& join, Callback<Joined> done);
+  void Run(const command::Sync& sync, Callback<Standing> done);
+  void Run(const command::Leave& leave, Callback<Left> done);
+  void Run(const command::Read& read, Lane& lane, Callback<Batch> done);
+  void Run(const command::Take& take, Callback<Taken> done);
+  void Run(const command::Release& release, Callback<Released> done);
+  void Run(const command::Restore& restore, Callback<Ok> done);
+  void Run(const command::Record& record, Callback<Recorded> done);
+  void Run(const command::NoteInterruptions& note);
+  void Run(const command::Bury& bury, Callback<Ok> done);
+  void Run(const command::Ack& ack, Callback<Ok> done);
 
  private:
+  // What replies change. Calls in flight may outlive the store.
+  struct Identity {
+    std::string first_name;
+    std::string name;
+    std::string restoration{};    // When the group was last created, as far as we know.
+    std::string other_profile{};  // The peer's that we last warned of.
+  };
+
   [[nodiscard]] ScriptCall Call(std::string_view script) const;
-  [[nodiscard]] ScriptCall LeaseCall(std::string_view script, bool fit, std::int64_t horizon) const;
+  [[nodiscard]] ScriptCall LeaseCall(std::string_view script,
+                                     std::optional<DeliverPolicy> policy) const;
+  template <typename T, typename Decode>
+  void Run(ScriptCall& call, Decode decode, Callback<T> done);
+  void Send(Request request, Callback<Ok> done);
 
   Backend& backend_;
   const Settings& settings_;
+  const Millis longest_wait_;
   const TopicKeys keys_;
   const std::string wake_key_;
   const Reporter report_;
   const std::string token_;
-  std::string member_;
-  // When the group was last recreated, as far as we know. Calls in flight may outlive the store.
-  std::shared_ptr<std::string> restoration_ = std::make_shared<std::string>();
+  const std::string profile_;  // The settings that members of one group should agree on.
+  std::shared_ptr<Identity> identity_;
+  std::uint64_t syncs_ = 0;
 };
 
 }  // namespace redisstream

@@ -16,6 +16,7 @@ class TopicKeys {
   [[nodiscard]] std::string State() const { return Key("state"); }
   [[nodiscard]] std::string Members(std::string_view group) const { return Key("members", group); }
   [[nodiscard]] std::string Retries(std::string_view group) const { return Key("retries", group); }
+  [[nodiscard]] std::string Notes(std::string_view group) const { return Key("notes", group); }
   [[nodiscard]] std::string Wake(std::string_view group) const { return Key("wake", group); }
 
   // The keys of each family of scripts, in the order that they expect.
@@ -24,7 +25,7 @@ class TopicKeys {
     return {topic_, State(), Key("schedule"), Key("bodies")};
   }
   [[nodiscard]] std::vector<std::string> ForGroup(std::string_view group) const {
-    return {topic_, State(), Members(group), Retries(group), Wake(group)};
+    return {topic_, State(), Members(group), Retries(group), Wake(group), Notes(group)};
   }
 
  private:

@@ -68,11 +68,4 @@ Request ScriptCall::ToRequest() {
   return request;
 }
 
-Request ScriptCall::ToPlainRequest() {
-  const Request call = ToRequest();
-  std::vector<std::string_view> command{"EVAL", script_.source};
-  command.insert(command.end(), call.script_arguments.begin(), call.script_arguments.end());
-  return {call.key, command};
-}
-
 }  // namespace redisstream

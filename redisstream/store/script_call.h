@@ -23,9 +23,8 @@ class ScriptCall {
   ScriptCall& Item(std::string value);
   ScriptCall& Unless(Cancellation cancellation);
 
-  // Each of these spends the call.
+  // This spends the call.
   Request ToRequest();
-  Request ToPlainRequest();  // With the script's text, so that more commands can be added.
 
   // Gives `done` what `parse` makes of the reply. An unanswered call is not sent again.
   template <typename T, typename Parse>

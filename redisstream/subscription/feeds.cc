@@ -10,6 +10,10 @@ namespace {
 // daprd registers a streaming client just after it subscribes, and fails what comes sooner.
 constexpr Millis kFirstSendDelay = 10ms;
 
+std::string Refusal(const Error& error) {
+  return "this subscription delivers nothing: " + error.message;
+}
+
 }  // namespace
 
 Feeds::Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers)
@@ -30,10 +34,7 @@ Result<Settings> Feeds::SettingsFor(const std::string& topic, const Metadata& me
       return Invalid("deadLetterStream is the topic itself");
     settings->dead_letter_stream.clear();  // This reads the Component's dead letters.
   }
-  const auto line = lines_.find(backend_.report.About(topic, settings->group).scope());
-  if (line == lines_.end() || !line->second.feed) return settings;
-  const Status agreed = CheckSiblings(line->second.feed->settings(), *settings);
-  return agreed.ok() ? settings : agreed.error();
+  return settings;
 }
 
 void Feeds::Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
@@ -42,27 +43,47 @@ void Feeds::Subscribe(SubscriberId id, Subscriber& subscriber, const std::string
   const Reporter report = backend_.report.About(topic, settings.ok() ? settings->group : "");
   Subscription& subscription =
       subscriptions_.emplace(id, Subscription{report.scope(), &subscriber}).first->second;
-  if (!settings.ok()) {
-    subscription.refusal = "this subscription delivers nothing: " + settings.error().message;
-    return report({EventKind::kFault, subscription.refusal});
-  }
+  if (!settings.ok()) return subscription.refusal.Fail(report, Refusal(settings.error()));
   subscription.terms = {static_cast<std::size_t>(settings->concurrency),
                         settings->processing_timeout, EntryId{}, Clock::now() + kFirstSendDelay};
-  Line& line = lines_[report.scope()];
-  if (!line.feed) line.feed = MakeFeed(report.scope(), std::move(*settings));
-  line.subscriptions.insert(id);
   hold->Narrow(topic);
+  FindStart(subscription, std::move(hold));
+  Seat(id, std::move(*settings));
+}
+
+void Feeds::FindStart(Subscription& subscription, std::unique_ptr<PublishGate::Hold> hold) {
+  const Scope& scope = subscription.scope;
+  subscription.positioned = false;
   subscription.opening = std::make_unique<Opening>(
-      backend_, report, std::move(hold), [this, &subscription, &line](EntryId start) {
-        subscription.terms.floor = start;
+      backend_, backend_.report.About(scope.topic, scope.group), std::move(hold),
+      [this, &subscription](EntryId start) {
+        subscription.terms.start = start;
         subscription.positioned = true;
-        AddPositioned(line);
+        AddPositioned(lines_.at(subscription.scope));
         ForEach([&](const Feed& feed) {
           if (feed.active() && feed.settings().active_change_topic == subscription.scope.topic) {
             handlers_.role(feed, *feed.active());
           }
         });
       });
+}
+
+// Puts a subscription on its line's feed, unless its settings clash with that feed's.
+void Feeds::Seat(SubscriberId id, Settings settings) {
+  Subscription& subscription = subscriptions_.at(id);
+  const Reporter report = backend_.report.About(subscription.scope.topic, subscription.scope.group);
+  Line& line = lines_[subscription.scope];
+  const Status agreed = line.feed ? CheckSiblings(line.feed->settings(), settings) : Ok{};
+  if (!agreed.ok()) {
+    line.clashing.emplace(id, std::move(settings));
+    return subscription.refusal.Fail(report, Refusal(agreed.error()));
+  }
+  subscription.refusal.Clear(report);
+  // After a long clash, the moment of opening is too far back for a live subscription to start at.
+  if (Clock::now() - subscription.opening->opened() > settings.stale_after)
+    FindStart(subscription, nullptr);
+  if (!line.feed) line.feed = MakeFeed(subscription.scope, std::move(settings));
+  line.subscriptions.insert(id);
 }
 
 std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
@@ -89,7 +110,7 @@ std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
             if (link->opened) handlers_.closed(scope.topic);
             OnClosed(scope);
           }};
-  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_,
+  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_, daprd_,
                                      std::move(handlers));
   link->feed = feed.get();
   feed->SetPaused(paused_);
@@ -110,23 +131,29 @@ void Feeds::AddPositioned(Line& line) {
 
 void Feeds::Unsubscribe(SubscriberId id) {
   const auto node = subscriptions_.extract(id);
-  if (node.empty() || !node.mapped().refusal.empty()) return;
+  if (node.empty() || !node.mapped().opening) return;
   Line& line = lines_.at(node.mapped().scope);
+  if (line.clashing.erase(id) > 0) return;
   line.subscriptions.erase(id);
   if (!line.subscriptions.empty()) {
     line.feed->Remove(id);
-    return AddPositioned(line);
+  } else {
+    // A feed that still waits for the one before it has not touched Redis.
+    if (!line.closing) {
+      line.closing = std::move(line.feed);
+      line.closing->Close(id);
+    }
+    line.feed.reset();
+    for (auto& [waiting, settings] : std::exchange(line.clashing, {}))
+      Seat(waiting, std::move(settings));
   }
-  // A feed that still waits for the one before it has not touched Redis.
-  if (line.closing) return line.feed.reset();
-  line.closing = std::move(line.feed);
-  line.closing->Remove(id);
-  line.closing->Close();
+  AddPositioned(line);
 }
 
 void Feeds::UnsubscribeAll() {
   SetPaused(true);
-  while (!subscriptions_.empty()) Unsubscribe(subscriptions_.begin()->first);
+  // Newest first, so that no clash ends and starts a feed.
+  while (!subscriptions_.empty()) Unsubscribe(subscriptions_.rbegin()->first);
 }
 
 void Feeds::OnClosed(const Scope& scope) {
@@ -152,7 +179,7 @@ void Feeds::SetPaused(bool paused) {
 
 std::string Feeds::Problem() const {
   for (const auto& [id, subscription] : subscriptions_) {
-    std::string problem = subscription.refusal;
+    std::string problem = subscription.refusal.cause();
     if (problem.empty()) problem = subscription.opening->fault();
     if (problem.empty()) problem = lines_.at(subscription.scope).feed->fault();
     if (!problem.empty()) return "topic " + Quoted(subscription.scope.topic) + ": " + problem;

@@ -22,7 +22,8 @@ class Feeds {
   // `settings` must outlive this.
   Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers);
 
-  // A subscription with a bad value delivers nothing, and says so in the log and in Problem().
+  // A subscription with a bad value delivers nothing, and says so in the log and in Problem(). So
+  // does one whose settings clash with an open sibling's, until that sibling closes.
   void Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
                  const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold);
   void Unsubscribe(SubscriberId id);
@@ -42,18 +43,21 @@ class Feeds {
     std::unique_ptr<Feed> feed;
     std::unique_ptr<Feed> closing;
     std::set<SubscriberId> subscriptions;
+    std::map<SubscriberId, Settings> clashing;  // They wait for a feed with their settings.
   };
   struct Subscription {
     Scope scope;
     Subscriber* subscriber;
     Window::Terms terms{};
-    std::string refusal{};
-    std::unique_ptr<Opening> opening{};
+    FaultState refusal{};
+    std::unique_ptr<Opening> opening{};  // Null if it has a bad value.
     bool positioned = false;
     bool added = false;
   };
 
   Result<Settings> SettingsFor(const std::string& topic, const Metadata& metadata);
+  void FindStart(Subscription& subscription, std::unique_ptr<PublishGate::Hold> hold);
+  void Seat(SubscriberId id, Settings settings);
   std::unique_ptr<Feed> MakeFeed(const Scope& scope, Settings settings);
   void AddPositioned(Line& line);
   void OnClosed(const Scope& scope);
@@ -63,6 +67,7 @@ class Feeds {
   const std::string member_;
   Handlers handlers_;
   bool paused_ = false;
+  DaprdTraits daprd_;
   std::map<Scope, Line> lines_;
   std::map<SubscriberId, Subscription> subscriptions_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "redisstream/group/actions.h"
+#include "redisstream/group/commands.h"
 
 namespace redisstream {
 
@@ -9,7 +9,8 @@ class Subscriber {
  public:
   virtual ~Subscriber() = default;
 
-  // It must not call back into the library. At most `concurrency` deliveries are unanswered.
+  // It must not call back into the library. At most `concurrency` deliveries are unanswered,
+  // apart from hung ones that have been given up.
   virtual void Deliver(DeliveryId delivery, std::shared_ptr<const Entry> entry) = 0;
 };
 

@@ -107,14 +107,14 @@ def test_an_entry_older_than_max_lag_at_its_turn_is_dropped(redis, pubsub, compo
     assert component.events("lagged", topic="book", group="group")
 
 
-def test_an_unanswered_entry_is_tried_again_after_the_processing_timeout(redis, pubsub):
+def test_each_processing_timeout_is_an_attempt_and_sends_no_second_copy(redis, pubsub, component):
     subscription = pubsub.subscribe(
-        "book", handler=None, processingTimeout="200ms", staleAfter="10m"
+        "book", handler=None, processingTimeout="200ms", staleAfter="10m", maxDeliver=-1
     )
     pubsub.publish("book", "hello")
-    _, again = subscription.take(2)
-    assert again.text == "hello"
-    again.ack()
+    wait_until(lambda: component.metric("retried_total") >= 2, "two timeouts")
+    assert subscription.texts == ["hello"]
+    subscription.next().ack()
     streams.wait_until_acked(redis, "book")
 
 

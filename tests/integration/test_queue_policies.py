@@ -150,7 +150,7 @@ def test_an_entry_that_fails_in_an_outage_outlives_its_group(rig, redis, replica
     proxy.go_silent(new_connections_too=True)
     client.component.wait_for_event("fault", "cannot renew the lease")
     held.fail()
-    client.component.wait_for_event("fault", "cannot record a failed attempt")
+    client.component.wait_for_metric("in_flight", 0)
     redis.client.xgroup_destroy(TOPIC, "group")
     proxy.heal()
     proxy.cut()

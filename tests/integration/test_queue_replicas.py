@@ -119,14 +119,16 @@ def test_a_restarted_member_takes_its_own_entries_back_at_once(redis, replica):
 @pytest.mark.timeout(600)
 def test_a_hundred_killed_members_leave_no_entry_and_no_consumer(redis, replica, component):
     texts = streams.numbered(100)
+    # An entry that has outlived three members is charged for each further one.
+    settings = {"leaseDuration": "1s", "maxDeliver": -1, "backOff": "1ms"}
     for text in texts:
-        client = replica(component, name=f"pod-{text}", leaseDuration="1s", maxDeliver=1)
+        client = replica(component, name=f"pod-{text}", **settings)
         client.publish(TOPIC, text)
         client.subscribe(TOPIC, handler=None, wait=False).next()
         component.restart()
         client.close()
 
-    heir = replica(component, leaseDuration="1s", maxDeliver=1)
+    heir = replica(component, **settings)
     assert sorted(heir.subscribe(TOPIC).wait_for(*texts)) == sorted(texts)
     wait_until_drained(redis)
     wait_for_value(lambda: members(redis), {member_name(heir)})

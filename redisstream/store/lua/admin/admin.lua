@@ -6,7 +6,7 @@ local change = {user = false, idle = false, backlog = false, reset = false}
 local function living_members()
   local names = {}
   for name, lease in pairs(read_members()) do
-    if lease.expiry > now then names[#names + 1] = name end
+    if not has_lapsed(lease) then names[#names + 1] = name end
   end
   table.sort(names)
   return names
@@ -42,5 +42,5 @@ end
 local function destroy()
   call('XGROUP', 'DESTROY', stream, group)
   forget_group_state(group)
-  call('UNLINK', members, retries, wake)
+  call('UNLINK', members, retries, wake, notes)
 end

@@ -2,7 +2,7 @@
 --#include admin
 local outcome = 'done'
 if not found then
-  call('UNLINK', retries)
+  forget_waiting()
   place_group(group, false, args.id)
 elseif known and known.durable then
   outcome = 'unchanged'

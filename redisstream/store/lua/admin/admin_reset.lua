@@ -20,7 +20,7 @@ change.reset = record{
 
 if flag('apply') then
   for _, consumer in ipairs(consumers(group)) do call('XGROUP', 'DELCONSUMER', stream, group, consumer.name) end
-  call('UNLINK', retries)
+  forget_waiting()
   place_group(group, true, id)
   local skip = last_skip(group)
   if skip and not is_before(skip.undo_id, id) then call('HDEL', state, 'skipped:' .. group) end

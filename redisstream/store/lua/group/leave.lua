@@ -1,33 +1,40 @@
 -- Closes a feed. What it held goes to the others; in a live group with no others, it is skipped.
 --#include member
-local leases = read_members()
-if leases[me] and leases[me].token ~= args.token then return record(result) end
+result.more = false
+local leases, found = read_members(), find_group(group)
+if leases[me] and leases[me].token ~= args.token then return reply() end
+if flag('needs_group') and (not found or news_of_restoration()) then return refusal() end
 leases[me] = nil
-local ends = now
-for _, lease in pairs(leases) do ends = math.max(ends, lease.expiry) end
+local alone, last_expiry = true, now
+for _, lease in pairs(leases) do
+  alone, last_expiry = alone and has_lapsed(lease), math.max(last_expiry, lease.expiry)
+end
 
 local known = read_group_state(group)
-if find_group(group) then
-  if known and not known.durable and ends == now then
+if found then
+  if known and not known.durable and alone then
+    local oldest = call('XPENDING', stream, group)[2]
     discard(me, 'skipped')
     discard(WAITING, 'skipped')
-    call('UNLINK', retries)
+    forget_waiting()
+    if oldest then record_skip(group, result.skipped or 0, id_before(oldest)) end
   end
   local entries = pending(me, BATCH)
   for _, entry in ipairs(entries) do release(entry) end
   result.more = #entries == BATCH
-  if result.more then return record(result) end
+  if result.more then return reply() end
   call('XGROUP', 'DELCONSUMER', stream, group, me)
   if not pending(WAITING, 1)[1] then call('XGROUP', 'DELCONSUMER', stream, group, WAITING) end
+  prune_notes()
 end
 
-if known then write_group_state(group, known.policy, ends, known.threshold) end
+if known then write_group_state(group, known.policy, last_expiry, known.threshold) end
 if next(leases) == nil then
   call('UNLINK', members, wake)
 else
-  call('HDEL', members, me)
+  delete_lease(me)
   if call('HGET', members, 'active') == me then call('HDEL', members, 'active') end
   redis.pcall('XGROUP', 'DELCONSUMER', wake, group, me)
   wake_one()
 end
-return record(result)
+return reply()

@@ -1,72 +1,77 @@
 -- A member's regular visit: renews its lease, repairs the group, and says how things stand.
--- Leases that ended before `horizon` are dead; it is 0 while the member judges nobody.
---#include lease
+--#include renew
 --#include loss
 --#include sweep
 local leases = read_members()
 local mine = leases[me]
-if mine and mine.token ~= args.token and mine.expiry > now then return record{usurped = true} end
 result.lapsed = not mine or mine.token ~= args.token
+result.usurped = mine ~= nil and result.lapsed and not has_lapsed(mine)
+if result.usurped then return reply() end
+if not result.lapsed and number('sync') < mine.sync then return refusal() end
 
-local peers, fit_peers, alone = 0, 0, true
+local alone = true
+result.peers, result.ready_peers, result.other_profile = 0, 0, false
 for name, lease in pairs(leases) do
-  if name ~= me and lease.expiry < math.min(now, number('horizon')) then
-    call('HDEL', members, name)
+  if name ~= me and is_dead(lease) then
+    delete_lease(name)
     leases[name] = nil
+  elseif name ~= me and has_lapsed(lease) then
+    alone = false
+    look_again_in(number('lease') / 10)
   elseif name ~= me then
     alone = false
-    look_again_in(lease.expiry > now and lease.expiry - now + 2 or number('lease') / 10)
-    if lease.expiry > now then
-      peers, fit_peers = peers + 1, fit_peers + (lease.fit and 1 or 0)
-      if lease.profile ~= args.profile then result.other_profile = lease.profile end
-    end
+    look_again_in(lease.expiry - now + 2)
+    result.peers, result.ready_peers = result.peers + 1, result.ready_peers + (lease.ready and 1 or 0)
+    if lease.profile ~= args.profile then result.other_profile = lease.profile end
   end
 end
-result.peers, result.fit_peers = peers, fit_peers
 
-local found = find_group(group)
-local durable = renew(alone)
-leases[me] = true
+-- Where the group stood, as far as this member knows. If its position is ahead of the clock and of
+-- the stream's end, which is not, then this is a new stream and all of it is unread.
+local function last_position()
+  local info = stream_info()
+  local is_new = info and id_millis(args.position) > now and id_millis(info.last) <= now
+  return is_new and '0-0' or args.position
+end
+
+local found, news = find_group(group), news_of_restoration()
+local durable = renew(leases, alone)
 if not found then
-  place_group(group, false, args.position)
-  call('HSET', members, 'restored', time[1] .. '.' .. time[2])
-  -- Waiting entries become pending again, with fresh attempts, as far as one run can manage.
-  local most = 10 * BATCH
-  for _, id in ipairs(call('ZRANGE', retries, 0, most - 1)) do move(id, WAITING, 0, 1, 'FORCE') end
-  local beyond = call('ZRANGE', retries, most, most)[1]
-  if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most) end
-  found = find_group(group)
-elseif not durable and is_before(found.cursor, args.position) then
+  create_group(last_position(), '')
+elseif news and durable and string.find(news, BY_NEWCOMER) and is_before(last_position(), found.cursor) then
+  -- The newcomer has started beyond entries that nobody has read.
+  place_group(group, true, last_position())
+elseif not news and not durable and is_before(found.cursor, args.position) then
   -- Redis has come back with older data.
   place_group(group, true, args.position)
-  found = find_group(group)
+else
+  result.cursor = found.cursor
 end
-result.restoration = call('HGET', members, 'restored')
-result.cursor = found.cursor
+if not result.cursor then found = find_group(group) end
+result.cursor, result.restoration = found.cursor, call('HGET', members, 'restored')
 call('XGROUP', 'CREATECONSUMER', stream, group, me)
 redis.pcall('XGROUP', 'CREATE', wake, group, '$', 'MKSTREAM')
 call('XGROUP', 'DELCONSUMER', wake, group, me)
 
-sweep(leases, durable)
-if durable then
-  audit(stream_info(), found)
-  tally('trimmed', found.cursor, collect_loss(group))
-end
+sweep(leases, durable, found.pending)
+audit(stream_info(), found)
+tally('trimmed', found.cursor, collect_loss(group))
 
+result.standby = false
 if flag('failover') then
   local active = call('HGET', members, 'active')
-  if active == me and flag('yield') and fit_peers > 0 then
+  if active == me and flag('yield') and result.ready_peers > 0 then
     call('HDEL', members, 'active')
     active = nil
     wake_one()
-  elseif not (active and leases[active]) and (flag('fit') or fit_peers == 0) then
+  elseif not (active and leases[active]) and (flag('ready') or result.ready_peers == 0) then
     call('HSET', members, 'active', me)
     active = me
   end
   result.standby = active ~= me
 end
 note_due()
--- An unfit member's own read may have taken the wake that was meant for the others.
-local leaves_work = result.due and not flag('fit') and fit_peers > 0
-if leaves_work or (result.claimed and peers > 0) then wake_one() end
-return record(result)
+-- The read of a member that accepts no work may have taken the wake that was meant for the others.
+local leaves_work = result.due and not flag('ready') and result.ready_peers > 0
+if leaves_work or (result.claimed and result.peers > 0) then wake_one() end
+return reply()

@@ -1,28 +1,43 @@
--- Takes waiting entries that are due. An ordered member takes them all, by ID, and does the waiting.
+-- Takes waiting entries that are due, except those in the list. An ordered member takes them due or
+-- not, by ID, and does the waiting.
 --#include member
+if not is_up_to_date() then return refusal() end
+local except = {}
+for _, id in ipairs(list) do except[padded(id)] = true end
+
 local count, ids = math.min(number('count'), BATCH), {}
 if flag('ordered') then
-  for i, entry in ipairs(pending(WAITING, count)) do ids[i] = padded(entry[1]) end
+  for i, entry in ipairs(pending(WAITING, count + #list)) do ids[i] = padded(entry[1]) end
   if #ids == 0 then call('UNLINK', retries) end
 else
-  ids = call('ZRANGEBYSCORE', retries, 0, now, 'LIMIT', 0, count)
+  ids = call('ZRANGEBYSCORE', retries, 0, now, 'LIMIT', 0, count + #list)
 end
 
-local taken, bytes = {}, 0
-for _, id in ipairs(ids) do
-  if bytes >= number('bytes') then break end
-  local entry = pending_under(WAITING, id)
-  local body = entry and call('XRANGE', stream, id, id)[1]
-  if body then
-    move(id, me, entry[3], entry[4])
-    bytes = bytes + entry_bytes(body)
-    taken[#taken + 1] = {body[1], body[2], entry[4] - 1, entry[3]}
-  elseif entry then
+local taken, bytes, has_notes = {}, 0, call('EXISTS', notes) == 1
+local function note_on(kind, id) return has_notes and call('HGET', notes, kind .. ':' .. id) or 0 end
+
+-- An entry is given as {ID, fields, failures, idle time, interruptions, whether it was replayed}.
+local function take(entry)
+  local id = entry[1]
+  if not move(id, me, entry[3], entry[4]) then return end
+  local body = call('XRANGE', stream, id, id)[1]
+  if not body then -- Redis 6.2 claims an entry whose body is gone.
     call('XACK', stream, group, id)
-    tally('trimmed', entry[1])
+    return tally('trimmed', id)
   end
-  call('ZREM', retries, id)
+  bytes = bytes + entry_bytes(body)
+  taken[#taken + 1] = {id, body[2], entry[4] - 1, entry[3], note_on('interrupted', id), note_on('replayed', id)}
+end
+
+for _, id in ipairs(ids) do
+  if #taken == count or bytes >= number('bytes') then break end
+  if not except[id] then
+    local entry = find_pending(id)
+    if entry and entry[2] == WAITING then take(entry) end
+    call('ZREM', retries, id)
+  end
 end
 result.entries = taken
-note_due()
-return record(result)
+note_due(except, #list)
+if flag('wake') and result.released and #taken > 0 then wake_one() end
+return reply()

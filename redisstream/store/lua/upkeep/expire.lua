@@ -14,5 +14,5 @@ end
 local held = exists and call('XPENDING', stream, group)
 if exists then call('XGROUP', 'DESTROY', stream, group) end
 forget_group_state(group)
-call('UNLINK', members, retries, wake)
+call('UNLINK', members, retries, wake, notes)
 return record{destroyed = exists and record{pending = held[1], oldest_pending = held[2]}}

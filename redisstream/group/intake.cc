@@ -1,0 +1,193 @@
+#include "redisstream/group/intake.h"
+
+#include "redisstream/model/invariant.h"
+
+namespace redisstream {
+namespace {
+
+// Little can have been trimmed ahead of a reader that was up to date this long ago.
+constexpr Millis kPromptRead = 50ms;
+
+constexpr std::size_t kShortRead = 8;
+constexpr std::size_t kGrowth = 4;
+constexpr std::size_t kRestoredAtOnce = 500;
+
+}  // namespace
+
+void Intake::Recover() {
+  ++epoch_;
+  released_to_ = {};
+  if (state_ == State::kReading) commands_.emplace_back(command::CancelRead{});
+  state_ = state_ >= State::kReading ? State::kCancelling : State::kRecovering;
+}
+
+void Intake::Restore() {
+  unrestored_ = ledger_.OnGroupRestored();
+  Recover();
+}
+
+void Intake::SetWaiting(const Waiting& waiting, TimePoint now) {
+  due_at_ = waiting.due ? now + *waiting.due : kNever;
+  released_ = waiting.released;
+}
+
+TimePoint Intake::Advance(Demand demand, TimePoint now) {
+  if (state_ == State::kReading && read_mode_ != demand.mode) Recover();
+  if (state_ == State::kCancelling || script_epoch_ || !demand.lease_held) return kNever;
+  if (now < retry_at_) return retry_at_;
+  if (state_ == State::kRecovering) return ContinueRecovery(demand, now);
+
+  // A read must end within the lease, or it could take entries for a member that counts as dead.
+  const bool may_read = state_ == State::kWaiting && now + block_ < demand.lease_end;
+  if (demand.mode != Mode::kConsume) {
+    if (may_read && (demand.mode == Mode::kStandBy || demand.mode == Mode::kProbe))
+      Read(demand, now);
+    return kNever;
+  }
+  if (demand.room == 0 || demand.free_bytes == 0) return kNever;
+
+  const bool ordered = ledger_.ordered();
+  const bool due = due_at_ != kNever && (ordered || due_at_ <= now);
+  if (due && (released_ || ordered || !owe_read_ || !may_read)) {
+    script_epoch_ = epoch_;
+    owe_read_ = true;
+    commands_.emplace_back(command::Take{demand.room, demand.free_bytes, ordered,
+                                         std::move(demand.except), demand.shares});
+    return kNever;
+  }
+  if (may_read && (due || demand.room >= demand.least)) Read(demand, now);
+  return due && state_ == State::kReading ? now : due_at_;
+}
+
+TimePoint Intake::ContinueRecovery(const Demand& demand, TimePoint now) {
+  if (!unrestored_.empty()) {
+    script_epoch_ = epoch_;
+    const auto count = static_cast<std::ptrdiff_t>(std::min(unrestored_.size(), kRestoredAtOnce));
+    commands_.emplace_back(command::Restore{{unrestored_.begin(), unrestored_.begin() + count}});
+    return kNever;
+  }
+  if (demand.mode == Mode::kStop) return kNever;
+  if (now < read_ends_at_) return read_ends_at_;
+  script_epoch_ = epoch_;
+  const bool wake = demand.mode != Mode::kConsume || demand.shares;
+  commands_.emplace_back(command::Release{ledger_.Kept(), released_to_, wake});
+  return kNever;
+}
+
+// After a failure the first read does not block, so that the recovery is known at once.
+void Intake::Read(const Demand& demand, TimePoint now) {
+  using Check = command::Read::Check;
+  const std::size_t count = CountFor(demand);
+  const bool was_full = !last_batch_ || *last_batch_ >= read_.count;
+  const bool may_be_behind =
+      was_full || now - read_returned_at_ > kPromptRead || (policy_.durable() && *last_batch_ > 0);
+  Check check = Check::kNobody;
+  if (count > 0 && ledger_.ordered()) check = policy_.failover() ? Check::kEveryone : Check::kOurs;
+  read_ = {.count = count,
+           .block = retry_at_ == TimePoint() ? block_ : 1ms,
+           .wakeable = demand.mode != Mode::kProbe,
+           .audit = count > 0 && may_be_behind,
+           .check = check,
+           .after = accounted_to_};
+  state_ = State::kReading;
+  read_mode_ = demand.mode;
+  read_ends_at_ = now + read_.block;
+  owe_read_ = false;
+  commands_.emplace_back(read_);
+}
+
+// Redis cannot limit a read in bytes, so the count follows what the last one brought.
+std::size_t Intake::CountFor(const Demand& demand) const {
+  if (demand.mode != Mode::kConsume) return demand.mode == Mode::kProbe ? 1 : 0;
+  const std::size_t ramp = std::max(kShortRead, kGrowth * last_batch_.value_or(0));
+  return std::clamp<std::size_t>(std::min(demand.free_bytes / typical_bytes_, ramp), 1,
+                                 demand.room);
+}
+
+bool Intake::OnRead(Result<Batch> batch, TimePoint now) {
+  Invariant(state_ >= State::kReading, "only a read that was sent gets a reply");
+  const bool cancelled = state_ == State::kCancelling;
+  state_ = cancelled ? State::kRecovering : State::kWaiting;
+  read_returned_at_ = now;
+  // If Redis has not closed its side, it may serve the read until its BLOCK has run out.
+  if (batch.ok() || cancelled || batch.error().kind != ErrorKind::kUnanswered) read_ends_at_ = {};
+  if (!batch.ok()) {
+    last_batch_.reset();
+    return cancelled || Fail(now);
+  }
+  retry_at_ = {};
+  backoff_.Reset();
+
+  std::vector<Entry>& entries = batch->entries;
+  last_batch_ = entries.size();
+  if (batch->first_pending && (entries.empty() || *batch->first_pending < entries.front().id))
+    Recover();  // A stray read has taken entries that must come before these.
+  if (entries.empty()) return true;
+
+  std::size_t bytes = 0;
+  for (const Entry& entry : entries) bytes += entry.message.DeliverySize("");
+  typical_bytes_ = bytes / entries.size();
+  Accept(std::move(entries), state_ == State::kWaiting, now);
+  return true;
+}
+
+bool Intake::OnTaken(Result<Taken> taken, TimePoint now) {
+  const bool current = EndScript();
+  if (!taken.ok()) return Fail(now);
+  SetWaiting(taken->waiting, now);
+  Accept(std::move(taken->entries), current, now);
+  return true;
+}
+
+bool Intake::OnReleased(const Result<Released>& released, TimePoint now) {
+  const bool current = EndScript();
+  if (!released.ok()) return Fail(now);
+  SetWaiting(released->waiting, now);
+  if (!current) return true;
+  if (released->resume_after) {
+    released_to_ = *released->resume_after;
+  } else {
+    state_ = State::kWaiting;
+    accounted_to_ = released->cursor;
+    ledger_.OnReturned();
+  }
+  return true;
+}
+
+bool Intake::OnRestored(const Status& status, TimePoint now) {
+  const bool current = EndScript();
+  if (!status.ok()) return Fail(now);
+  const auto count = static_cast<std::ptrdiff_t>(std::min(unrestored_.size(), kRestoredAtOnce));
+  if (current) unrestored_.erase(unrestored_.begin(), unrestored_.begin() + count);
+  return true;
+}
+
+void Intake::Accept(std::vector<Entry> entries, bool current, TimePoint now) {
+  for (Entry& entry : entries) {
+    if (!current) {
+      ledger_.AdmitToReturn(std::move(entry), now);
+      continue;
+    }
+    if (entry.bad_metadata) {
+      commands_.emplace_back(command::Report{
+          EventKind::kWarning, "the entry's metadata is no JSON object of strings, and is left out",
+          entry.id});
+    }
+    accounted_to_ = std::max(accounted_to_, entry.id);
+    ledger_.Admit(std::move(entry), now);
+  }
+}
+
+// Returns whether the script was sent in this epoch.
+bool Intake::EndScript() {
+  Invariant(script_epoch_.has_value(), "only a script that was sent gets a reply");
+  return std::exchange(script_epoch_, {}) == epoch_;
+}
+
+bool Intake::Fail(TimePoint now) {
+  Recover();
+  retry_at_ = now + backoff_.Next();
+  return false;
+}
+
+}  // namespace redisstream

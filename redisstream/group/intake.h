@@ -1,0 +1,105 @@
+#pragma once
+
+#include "redisstream/group/ledger.h"
+#include "redisstream/group/replies.h"
+#include "redisstream/model/backoff.h"
+
+namespace redisstream {
+
+// Brings entries into the ledger: first those that wait in Redis, then new ones.
+//
+// An entry can be pending under our name without being in the ledger: a reply was lost, a read
+// that we gave up reached Redis late, or the ledger is handing it back. Recovering releases all
+// such entries to the group, from where they are taken in order like any that wait.
+class Intake {
+ public:
+  enum class State {
+    kRecovering,
+    kWaiting,     // For room, for the lease, or for something to be due.
+    kReading,     // A read is blocked in Redis. Waiting entries can be taken meanwhile.
+    kCancelling,  // Recovery has to wait until that read can take nothing more.
+  };
+  enum class Mode {
+    kConsume,
+    kProbe,    // Read one new entry, and leave the rest to other members.
+    kStandBy,  // Only wait to be woken.
+    kIdle,     // Take nothing.
+    kStop,     // The same, and leaving the group will release what we hold.
+  };
+  struct Demand {
+    Mode mode;
+    bool lease_held;
+    TimePoint lease_end;
+    std::size_t room;
+    std::size_t least;  // Less room than this is not worth a read.
+    std::size_t free_bytes;
+    bool shares = false;            // Other members take entries too.
+    std::vector<EntryId> except{};  // Waiting entries to leave to other members.
+  };
+
+  // `block` is how long a read blocks. The references must outlive the intake.
+  Intake(const Policy& policy, Ledger& ledger, Commands& commands, Millis block)
+      : policy_(policy), ledger_(ledger), commands_(commands), block_(block) {}
+
+  // Starts recovering afresh. Entries in replies to earlier requests are handed back.
+  void Recover();
+
+  // The group was recreated, so the ledger's entries must first be made pending again.
+  void Restore();
+
+  void SetWaiting(const Waiting& waiting, TimePoint now);
+  void ExpectRetryAt(TimePoint when) { due_at_ = std::min(due_at_, when); }
+
+  // Each returns false if the request has failed in a way that puts the lease in doubt.
+  bool OnRead(Result<Batch> batch, TimePoint now);
+  bool OnTaken(Result<Taken> taken, TimePoint now);
+  bool OnReleased(const Result<Released>& released, TimePoint now);
+  bool OnRestored(const Status& status, TimePoint now);
+
+  // Starts whatever the demand calls for. Returns when it must be called again, at the latest.
+  TimePoint Advance(Demand demand, TimePoint now);
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool idle() const { return state_ == State::kWaiting && !script_epoch_; }
+
+  // Whether the member can leave: nothing is in flight, and all that it holds is pending.
+  [[nodiscard]] bool stopped() const {
+    return state_ <= State::kWaiting && !script_epoch_ && unrestored_.empty();
+  }
+
+ private:
+  TimePoint ContinueRecovery(const Demand& demand, TimePoint now);
+  void Read(const Demand& demand, TimePoint now);
+  [[nodiscard]] std::size_t CountFor(const Demand& demand) const;
+  void Accept(std::vector<Entry> entries, bool current, TimePoint now);
+  bool EndScript();
+  bool Fail(TimePoint now);
+
+  const Policy& policy_;
+  Ledger& ledger_;
+  Commands& commands_;
+  const Millis block_;
+  State state_ = State::kRecovering;  // A restart may have left entries under our name.
+
+  // Each Recover starts an epoch. One script is in flight at a time, and carries that of its start.
+  std::uint64_t epoch_ = 0;
+  std::optional<std::uint64_t> script_epoch_;
+  EntryId released_to_;  // How far this recovery has come.
+  std::vector<command::Restore::Item> unrestored_;
+
+  command::Read read_{};  // The latest.
+  Mode read_mode_ = Mode::kIdle;
+  TimePoint read_ends_at_;  // When its BLOCK runs out.
+  TimePoint read_returned_at_;
+  std::optional<std::size_t> last_batch_;  // Unset after a failure.
+  std::size_t typical_bytes_ = std::size_t{1} << 20;
+  EntryId accounted_to_;  // No entry up to here is pending under our name unknown to us.
+
+  TimePoint due_at_ = kNever;  // When the first waiting entry is due.
+  bool released_ = false;      // Waiting entries must come before any new one.
+  bool owe_read_ = false;      // Retries take turns with new entries.
+  TimePoint retry_at_;
+  Backoff backoff_{20ms, 2s};
+};
+
+}  // namespace redisstream

@@ -1,0 +1,68 @@
+// What Redis answers to the commands of commands.h.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "redisstream/model/message.h"
+#include "redisstream/model/settings.h"
+
+namespace redisstream {
+
+// The entries that wait in Redis for any member to take them.
+struct Waiting {
+  std::optional<Millis> due;  // How soon the first is due. Unset if there are none.
+  bool released = false;      // Some were handed back, and go before anything new.
+};
+
+struct Joined {
+  bool wait = false;     // Nothing was done: other members may be about to retake their leases.
+  std::int64_t now = 0;  // By Redis's clock.
+  DeliverPolicy policy = DeliverPolicy::kLive;
+  bool alone = true;
+  EntryId cursor{};
+};
+
+// How the group stands, as a sync found it.
+struct Standing {
+  bool usurped = false;  // Another process holds our name. Nothing else is set.
+  std::int64_t now = 0;
+  bool lapsed = false;    // Our lease was gone, so others may have taken our entries.
+  bool restored = false;  // The group had vanished, and has been recreated.
+  DeliverPolicy policy = DeliverPolicy::kLive;
+  bool standby = false;
+  bool more = false;  // Abandoned entries are left to deal with.
+  bool alone = true;  // Every other member is dead, or has left.
+  std::int64_t peers = 0;
+  std::int64_t ready_peers = 0;  // Those that accept work.
+  std::int64_t pending = 0;      // Entries pending under our name.
+  EntryId cursor{};
+  Waiting waiting{};
+  std::optional<Millis> again{};  // How soon there may be something to deal with.
+
+  [[nodiscard]] bool durable() const { return policy != DeliverPolicy::kLive; }
+};
+
+struct Batch {
+  std::vector<Entry> entries;
+  bool woken = false;                      // Another member has changed something.
+  std::optional<EntryId> first_pending{};  // What the read's check found, if it had one.
+};
+
+struct Taken {
+  std::vector<Entry> entries;
+  Waiting waiting{};
+};
+
+struct Released {
+  std::optional<EntryId> resume_after;  // Unset when all entries have been looked at.
+  EntryId cursor{};
+  Waiting waiting{};
+};
+
+enum class Recorded { kDone, kNotOurs, kTrimmed };
+
+enum class Left { kDone, kMoreToGiveBack };
+
+}  // namespace redisstream

@@ -1,0 +1,50 @@
+-- The leases of a group's members, and who is alive.
+local members = KEYS[3]
+
+local function write_lease(name, lease)
+  call('HSET', members,
+       name, table.concat({lease.expiry, lease.token, lease.ready and 1 or 0, lease.profile}, '|'),
+       'renewal:' .. name, table.concat({lease.token, lease.sync, now}, ' '))
+end
+
+local function delete_lease(name) call('HDEL', members, name, 'renewal:' .. name) end
+
+-- A member of format 1's first release writes no renewal, and may have left another's behind.
+local function parse_lease(name, text, renewal)
+  local expiry, token, ready, profile = string.match(text or '', '^(%d+)|(%x+)|(%d)|(.*)$')
+  if not expiry then return nil end
+  local lease = {expiry = tonumber(expiry), token = token, ready = ready == '1', profile = profile, sync = 0}
+  local sync, renewed_at = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+)$')
+  if not sync then return lease end
+  lease.sync = tonumber(sync)
+  if tonumber(renewed_at) > now then
+    -- Redis's clock has stepped back, and the lease must not grow by that step.
+    lease.expiry = now + lease.expiry - renewed_at
+    write_lease(name, lease)
+  end
+  return lease
+end
+
+local function read_lease(name)
+  return parse_lease(name, call('HGET', members, name), call('HGET', members, 'renewal:' .. name))
+end
+
+-- The leases, lapsed ones too, by member name.
+local function read_members()
+  local all, stored = {}, fields(call('HGETALL', members))
+  for field, text in pairs(stored) do
+    local renewed = string.match(field, '^renewal:(.*)$')
+    if is_own(field) then
+      all[field] = parse_lease(field, text, stored['renewal:' .. field])
+    elseif renewed and not stored[renewed] then
+      delete_lease(renewed)
+    end
+  end
+  return all
+end
+
+local function has_lapsed(lease) return lease.expiry <= now end
+
+-- A lapsed lease is dead only if it ended before the caller's `dead_before`. That is 0 just after an
+-- outage, when the other members may not have reconnected yet.
+local function is_dead(lease) return lease.expiry < math.min(now, number('dead_before')) end

@@ -1,0 +1,39 @@
+-- What joining and staying in a group have in common.
+--#include member
+
+-- A durable group stays so, unless a member that asks for `live` by name has it to itself.
+local function policy_for(known, alone)
+  if known and known.durable and (args.policy == '' or (args.policy == 'live' and not alone)) then
+    return known.policy
+  end
+  return args.policy == '' and 'live' or args.policy
+end
+
+-- Renews our lease, also in `leases`, and the group's state. Returns whether the group is durable.
+local function renew(leases, alone)
+  local before = leases[me] and leases[me].token == args.token and leases[me].sync or 0
+  leases[me] = {expiry = now + number('lease'), token = args.token, ready = flag('ready'),
+                profile = args.profile, sync = math.max(before, number('sync'))}
+  write_lease(me, leases[me])
+  local known, last_expiry = read_group_state(group), 0
+  for _, lease in pairs(leases) do last_expiry = math.max(last_expiry, lease.expiry) end
+  result.policy = policy_for(known, alone)
+  write_group_state(group, result.policy, last_expiry, args.threshold)
+  result.converted = known ~= nil and known.durable and result.policy == 'live'
+  result.alone = alone
+  return result.policy ~= 'live'
+end
+
+-- Creates the group, which may have vanished under its members: `restored` tells them. Waiting
+-- entries become pending again, with fresh attempts, as far as one run can manage.
+local function create_group(cursor, creator)
+  place_group(group, false, cursor)
+  call('HSET', members, 'restored', time[1] .. '.' .. time[2] .. creator)
+  local most = 10 * BATCH
+  for _, id in ipairs(call('ZRANGE', retries, 0, most - 1)) do move(id, WAITING, 0, 1, 'FORCE') end
+  local beyond = call('ZRANGE', retries, most, most)[1]
+  if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most) end
+end
+
+-- Ends `restored` if the group's creator had just come, and so knew nothing of where it had stood.
+local BY_NEWCOMER = ' joined'

@@ -1,0 +1,91 @@
+#include "tests/unit/group_fixture.h"
+
+namespace redisstream {
+namespace {
+
+class IntakeTest : public GroupTest {
+ protected:
+  using enum Intake::Mode;
+
+  IntakeTest() {
+    EXPECT_THAT(After(), ElementsAre("release"));
+    intake_.OnReleased(Released{{}, {4, 0}}, now_);
+  }
+
+  std::vector<std::string> After(Millis wait = 0ms, Intake::Mode mode = kConsume) {
+    now_ += wait;
+    intake_.Advance({mode, true, now_ + 10s, 10, 5, 1U << 30U}, now_);
+    return Said();
+  }
+
+  Intake intake_{policy_, ledger_, commands_, 2s};
+};
+
+TEST_F(IntakeTest, ReleasedEntriesComeBeforeNewOnesAndRetriesTakeTurnsWithThem) {
+  intake_.SetWaiting({0ms, true}, now_);
+  EXPECT_THAT(After(), ElementsAre("take"));
+  intake_.OnTaken(Taken{EntriesOf({1}), {0ms, true}}, now_);
+  EXPECT_THAT(After(), ElementsAre("take"));
+  intake_.OnTaken(Taken{EntriesOf({2}), {0ms, false}}, now_);
+  EXPECT_THAT(After(), ElementsAre("read"));
+  EXPECT_THAT(After(), ElementsAre("take"));
+}
+
+TEST_F(IntakeTest, AfterALostReadItWaitsOutTheBlockAndThenRecovers) {
+  After();
+  EXPECT_FALSE(intake_.OnRead(kLost, now_));
+  EXPECT_THAT(After(1999ms), IsEmpty());
+  EXPECT_THAT(After(1ms), ElementsAre("release"));
+}
+
+TEST_F(IntakeTest, WhatACancelledReadBringsIsHandedBack) {
+  After();
+  EXPECT_THAT(After(0ms, kIdle), ElementsAre("cancel"));
+  intake_.OnRead(Batch{EntriesOf({5})}, now_);
+  EXPECT_THAT(After(0ms, kIdle), ElementsAre("release"));
+  EXPECT_THAT(transcript_.Latest<command::Release>().keep, IsEmpty());
+  intake_.OnReleased(Released{}, now_);
+  EXPECT_THAT(ledger_.entries(), IsEmpty());
+}
+
+TEST_F(IntakeTest, AReplyFromAnEarlierEpochEndsNoRecovery) {
+  intake_.Recover();
+  After();
+  intake_.Recover();
+  intake_.OnReleased(Released{}, now_);
+  EXPECT_THAT(After(), ElementsAre("release"));
+}
+
+TEST_F(IntakeTest, AnOrderedReadDoesNotOvertakeWhatAStrayReadTook) {
+  ledger_.SetOrdered(true);
+  After();
+  EXPECT_EQ(transcript_.Latest<command::Read>().check, command::Read::Check::kOurs);
+  EXPECT_EQ(transcript_.Latest<command::Read>().after, (EntryId{4, 0}));
+  intake_.OnRead(Batch{EntriesOf({5}), false, EntryId{5, 0}}, now_);
+  EXPECT_THAT(After(), ElementsAre("read"));
+  intake_.OnRead(Batch{EntriesOf({9}), false, EntryId{6, 0}}, now_);
+  EXPECT_THAT(After(), ElementsAre("release"));
+  EXPECT_THAT(ledger_.unsent(), ElementsAre(EntryId{5, 0}));
+}
+
+TEST_F(IntakeTest, AProbeReadsOneNewEntryAndLeavesWakesToOthers) {
+  intake_.SetWaiting({0ms, true}, now_);
+  EXPECT_THAT(After(0ms, kProbe), ElementsAre("read"));
+  EXPECT_EQ(transcript_.Latest<command::Read>().count, 1U);
+  EXPECT_FALSE(transcript_.Latest<command::Read>().wakeable);
+}
+
+TEST_F(IntakeTest, EntriesOnTheirWayBackAreRestoredWithTheRest) {
+  After();
+  intake_.OnRead(Batch{EntriesOf({5, 6})}, now_);
+  ledger_.ReturnUnsent();
+  intake_.Restore();
+  EXPECT_THAT(After(0ms, kStop), ElementsAre("restore"));
+  EXPECT_EQ(transcript_.Latest<command::Restore>().entries.size(), 2U);
+  EXPECT_FALSE(intake_.stopped());
+  intake_.OnRestored(Ok{}, now_);
+  EXPECT_TRUE(intake_.stopped());
+}
+
+}  // namespace
+}  // namespace redisstream
