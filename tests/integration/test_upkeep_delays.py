@@ -135,11 +135,12 @@ def test_a_topic_stays_listed_while_its_first_message_is_on_its_way(rig, redis, 
     proxy = rig.proxy(redis)
     publisher = replica(disableManager=True, **proxy.settings)
     registration = proxy.drop_reply(reply_has="managed")
-    publisher.begin("Publish", topic=TOPIC, data=b"a", metadata={"deliverAfter": "1ms"})
+    publish = publisher.begin("Publish", topic=TOPIC, data=b"a", metadata={"deliverAfter": "1ms"})
     registration.wait()
     upkeep.wait_for_rounds(redis, client)
     assert TOPIC in upkeep.registered(redis)
     publisher.component.kill()
+    assert publish.exception()
     redis.client.hset(upkeep.key("state"), "scheduling", upkeep.now())
     wait_for_value(lambda: TOPIC in upkeep.registered(redis), False)
 
