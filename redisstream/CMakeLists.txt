@@ -32,7 +32,7 @@ target_link_libraries(redisstream_core
 
 add_library(redisstream_platform OBJECT ${platform})
 target_include_directories(redisstream_platform SYSTEM PRIVATE ${ASIO_INCLUDE})
-target_link_libraries(redisstream_platform PUBLIC redisstream_core PRIVATE OpenSSL::SSL CURL::libcurl)
+target_link_libraries(redisstream_platform PUBLIC redisstream_core PRIVATE absl::strings OpenSSL::SSL CURL::libcurl)
 
 # The whole library.
 add_library(redisstream INTERFACE)

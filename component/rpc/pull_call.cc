@@ -1,4 +1,6 @@
 // PullMessages. daprd never reopens a stream, so only daprd may end one.
+#include <absl/strings/str_cat.h>
+
 #include <charconv>
 #include <deque>
 
@@ -13,11 +15,8 @@ namespace {
 constexpr int kWaitingStreams = 1024;
 
 std::string ToText(DeliveryId delivery) {
-  std::string text(kDeliveryIdLength, '0');
-  auto bits = static_cast<std::uint64_t>(delivery);
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit, bits /= 16)
-    *digit = "0123456789abcdef"[bits % 16];
-  return text;
+  static_assert(kDeliveryIdLength == 16);
+  return absl::StrCat(absl::Hex(static_cast<std::uint64_t>(delivery), absl::kZeroPad16));
 }
 
 // Text that is no ID gives one that was never sent.

@@ -1,5 +1,7 @@
 #include "redisstream/model/backoff.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <random>
 
 namespace redisstream {
@@ -21,11 +23,6 @@ Millis Jittered(Millis span, double low, double high) {
   return std::chrono::ceil<Millis>(span * factor);
 }
 
-std::string RandomToken() {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string token(16, '0');
-  for (char& digit : token) digit = kDigits[Generator()() % kDigits.size()];
-  return token;
-}
+std::string RandomToken() { return absl::StrCat(absl::Hex(Generator()(), absl::kZeroPad16)); }
 
 }  // namespace redisstream

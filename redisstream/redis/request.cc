@@ -1,5 +1,6 @@
 #include "redisstream/redis/request.h"
 
+#include <absl/strings/escaping.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -9,10 +10,9 @@
 namespace redisstream {
 
 Script::Script(std::string text) : source(std::move(text)) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   SHA1(reinterpret_cast<const unsigned char*>(source.data()), source.size(), digest.data());
-  for (const unsigned char byte : digest) sha += {kDigits[byte / 16], kDigits[byte % 16]};
+  sha = absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 Request::Request(std::string routing_key, const std::vector<std::string_view>& command)

@@ -56,6 +56,7 @@ def test_a_forward_step_does_not_destroy_a_live_group_that_has_a_member(redis, r
     manager = upkeep.holder([replica(**(QUICK | {"leaseDuration": "20s"}))], "manager")
     pod = replica(deliverPolicy="live", disableManager=True)
     pod.subscribe(TOPIC)
+    manager.component.wait_for_metric("group_members", 1, group="group")
     pod.component.suspend()  # So that the manager sees the lapsed lease before it is renewed.
     redis.step(2 * HOUR)
     upkeep.wait_for_rounds(redis, manager)
