@@ -28,19 +28,19 @@ void Upkeep::OnUnmanaged() {
 }
 
 void Upkeep::FeedOpened(const std::string& topic) {
-  Tended& tended = tended_[topic];
-  if (tended.feeds++ == 0)
-    tended.janitor = std::make_unique<Janitor>(backend_, topic, settings_, token_);
+  Subscribed& subscribed = subscribed_[topic];
+  if (subscribed.feeds++ == 0)
+    subscribed.janitor = std::make_unique<Janitor>(backend_, topic, settings_, token_);
   announcer_.SetSubscribed(topic, true);
 }
 
 // A lease that cannot be given up lapses.
 void Upkeep::FeedClosed(const std::string& topic) {
-  Tended& tended = tended_.at(topic);
-  if (--tended.feeds > 0) return;
-  if (tended.janitor->should_resign())
+  Subscribed& subscribed = subscribed_.at(topic);
+  if (--subscribed.feeds > 0) return;
+  if (subscribed.janitor->should_resign())
     ResignAsJanitor(backend_, topic, token_, [](const Status&) {});
-  tended_.erase(topic);
+  subscribed_.erase(topic);
   announcer_.SetSubscribed(topic, false);
 }
 
@@ -82,8 +82,8 @@ void Upkeep::Resign(Callback<Ok> done) {
 
 std::vector<std::string> Upkeep::TendedTopics() const {
   std::vector<std::string> topics;
-  for (const auto& [topic, tended] : tended_) {
-    if (tended.janitor->held()) topics.push_back(topic);
+  for (const auto& [topic, subscribed] : subscribed_) {
+    if (subscribed.janitor->held()) topics.push_back(topic);
   }
   return topics;
 }

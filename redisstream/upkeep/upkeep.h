@@ -28,11 +28,12 @@ class Upkeep {
   // Stops standing for manager, and gives up that lease. `done` follows all earlier resignations.
   void Resign(Callback<Ok> done);
 
+  // The topics whose janitor we are.
   [[nodiscard]] std::vector<std::string> TendedTopics() const;
   [[nodiscard]] const Rounds* rounds() const { return manager_ ? manager_->rounds() : nullptr; }
 
  private:
-  struct Tended {
+  struct Subscribed {
     int feeds = 0;
     std::unique_ptr<Janitor> janitor;
   };
@@ -47,7 +48,7 @@ class Upkeep {
   Registry registry_;
   Announcer announcer_;
   std::unique_ptr<Manager> manager_;
-  std::map<std::string, Tended> tended_;
+  std::map<std::string, Subscribed> subscribed_;
   Lifetime lifetime_;
 };
 

@@ -83,7 +83,7 @@ def test_components_that_disagree_warn_and_the_longer_is_kept(redis, replica, sh
     assert streams.stored(redis, TOPIC) == kept
 
 
-def test_an_unset_limit_is_no_opinion(redis, replica):
+def test_an_unset_limit_does_not_count(redis, replica):
     janitor = replica(**QUICK, consumerID="unset")
     janitor.subscribe(TOPIC)
     upkeep.holder([janitor], "janitor")
@@ -99,13 +99,13 @@ def test_a_limit_that_was_removed_stops_applying(redis, replica):
     before = replica(**settings, streamTTL="2h")
     before.subscribe(TOPIC)
 
-    def opinions():
+    def stored_limits():
         return [field for field in redis.client.hkeys(upkeep.key("state")) if "want:" in field]
 
-    wait_until(opinions, "the opinion")
+    wait_until(stored_limits, "the limit")
     before.component.kill()
     replica(**settings).subscribe(TOPIC)
-    wait_until(lambda: not opinions(), "the opinion to lapse")
+    wait_until(lambda: not stored_limits(), "the limit to lapse")
     add_aged(redis, old=3)
     upkeep.wait_for_renewals(redis)
     assert streams.stored(redis, TOPIC) == ["old"]

@@ -11,7 +11,7 @@ HASTY = {**QUICK, "upkeepInterval": "10ms"}
 HOUR, TWO_HOURS = "want:streamTTL:3600000", "want:streamTTL:7200000"
 
 
-def opinions(redis, topic=TOPIC):
+def stored_limits(redis, topic=TOPIC):
     return {field for field in redis.client.hkeys(upkeep.key("state", topic)) if "want:" in field}
 
 
@@ -23,15 +23,15 @@ def script_calls(redis):
 def test_a_publisher_with_no_limit_lets_an_old_one_lapse(redis, replica):
     before = replica(**HASTY, streamTTL="1h")
     before.publish(TOPIC, "a")
-    wait_for_value(lambda: opinions(redis), {HOUR})
+    wait_for_value(lambda: stored_limits(redis), {HOUR})
     before.component.kill()
     after = replica(**HASTY)
 
     def lapsed():
         after.publish(TOPIC, "b")
-        return not opinions(redis)
+        return not stored_limits(redis)
 
-    wait_until(lapsed, "the opinion to lapse")
+    wait_until(lapsed, "the limit to lapse")
 
 
 def test_a_publisher_with_no_limit_announces_once_a_period_and_leaves_nothing(redis, replica):
@@ -49,12 +49,12 @@ def test_a_changed_dead_letter_ttl_reaches_earlier_dead_letters(redis, replica, 
     before = replica(**HASTY, maxDeliver=1, deadLetterTTL="1h")
     before.subscribe(TOPIC, fail_all)
     before.publish(TOPIC, "poison")
-    wait_for_value(lambda: opinions(redis, DEAD_LETTERS), {"want:deadLetterTTL:3600000"})
+    wait_for_value(lambda: stored_limits(redis, DEAD_LETTERS), {"want:deadLetterTTL:3600000"})
     streams.wait_until_acked(redis, TOPIC)
     before.component.kill()
     replica(**HASTY, maxDeliver=1, **now).subscribe(TOPIC)
     expected = {"want:deadLetterTTL:7200000"} if now else set()
-    wait_for_value(lambda: opinions(redis, DEAD_LETTERS), expected)
+    wait_for_value(lambda: stored_limits(redis, DEAD_LETTERS), expected)
 
 
 def test_a_dead_letter_stream_that_does_not_exist_gets_no_state(redis, replica):
@@ -69,7 +69,7 @@ def test_a_longer_limit_that_expired_in_an_outage_gets_time_to_be_restated(redis
     redis.client.hset(upkeep.key("state"), mapping={"format": 1, TWO_HOURS: 1})
     redis.client.xadd(TOPIC, {"data": "kept"}, id=f"{upkeep.now() - 5_400_000}-0")
     replica(**QUICK | {"upkeepInterval": "500ms"}, streamTTL="1h").subscribe(TOPIC)
-    wait_until(lambda: HOUR in opinions(redis), "the shorter opinion")
+    wait_until(lambda: HOUR in stored_limits(redis), "the shorter limit")
     upkeep.wait_for_renewals(redis, count=2)
     assert streams.stored(redis, TOPIC) == ["kept"]
 
