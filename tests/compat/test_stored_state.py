@@ -144,9 +144,10 @@ def leave_waiting(redis, client, failures):
 
 
 def test_a_waiting_entry_keeps_its_attempts_and_comes_when_due(redis, before, after):
-    last = leave_waiting(redis, before.start(backOff="10ms,8s", maxDeliver=4), failures=2)
+    settings = {"backOff": "10ms,8s,10ms", "maxDeliver": 4}
+    last = leave_waiting(redis, before.start(**settings), failures=2)
 
-    subscription = after.start(backOff="10ms", maxDeliver=4).subscribe(TOPIC, fail_all)
+    subscription = after.start(**settings).subscribe(TOPIC, fail_all)
     wait_until_drained(redis)
     assert subscription.texts == ["failing"] * 2
     assert subscription.received[0].arrived - last.arrived > 7.9
