@@ -204,7 +204,8 @@ void Dispatcher::SendCharged(const Moment& moment) {
   const Ledger::Held* held = alone ? ledger_.Find(*alone) : nullptr;
   if (held == nullptr || held->state != Ledger::State::kCharged) return;
   for (auto& [id, to] : subscriptions_) {
-    if (AllowanceOf(to, moment) != Health::Allowance::kNone && MayHave(to, *held))
+    const bool in_turn = !to.window.ordered() || OldestFor(to) == held;
+    if (in_turn && AllowanceOf(to, moment) != Health::Allowance::kNone && MayHave(to, *held))
       return Send(id, to, *held, moment);
   }
   ledger_.Unsend(held->entry->id, moment.now);
@@ -250,12 +251,9 @@ const Ledger::Held* Dispatcher::NextFor(const Subscription& to, bool probe, Time
     return held.not_before <= now;
   };
   if (to.window.ordered()) {
-    for (const auto& [id, held] : ledger_.entries()) {
-      if (policy_.IsTooOldFor(*held.entry, to.start)) continue;
-      const bool ready = held.state == Ledger::State::kUnsent && MayHave(to, held) && is_due(held);
-      return ready ? &held : nullptr;
-    }
-    return nullptr;
+    const Ledger::Held* oldest = OldestFor(to);
+    const bool unsent = oldest != nullptr && oldest->state == Ledger::State::kUnsent;
+    return unsent && MayHave(to, *oldest) && is_due(*oldest) ? oldest : nullptr;
   }
   const auto trouble = [](const Ledger::Held& held) {
     return held.entry->failures + held.entry->interruptions + held.refusals;
@@ -270,6 +268,13 @@ const Ledger::Held* Dispatcher::NextFor(const Subscription& to, bool probe, Time
     if (best == nullptr || trouble(held) < trouble(*best)) best = &held;
   }
   return best;
+}
+
+const Ledger::Held* Dispatcher::OldestFor(const Subscription& to) const {
+  for (const auto& [id, held] : ledger_.entries()) {
+    if (!policy_.IsTooOldFor(*held.entry, to.start)) return &held;
+  }
+  return nullptr;
 }
 
 Health::Allowance Dispatcher::AllowanceOf(const Subscription& to, const Moment& moment) const {

@@ -88,6 +88,7 @@ class Dispatcher {
 
   const Ledger::Held* NextFor(const Subscription& to, bool probe, TimePoint now,
                               TimePoint& wake) const;
+  [[nodiscard]] const Ledger::Held* OldestFor(const Subscription& to) const;
   [[nodiscard]] Health::Allowance AllowanceOf(const Subscription& to, const Moment& moment) const;
   [[nodiscard]] bool MayHave(const Subscription& to, const Ledger::Held& held) const;
   [[nodiscard]] bool HasSiblingFor(const Subscription& subscription,
