@@ -27,14 +27,15 @@ class Post:
 class App(Inbox):
     """handler(post) returns "SUCCESS", "RETRY" or "DROP"; None is success."""
 
-    def __init__(self, handler=None):
+    def __init__(self, handler=None, port=0):
         super().__init__()
         self.handler = handler
         self.healthy = True  # What it tells daprd's health check.
-        self._server = _Server(("127.0.0.1", 0), _Requests)
+        self._server = _Server(("127.0.0.1", port), _Requests)
         self._server.app = self
         self.port = self._server.server_port
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        self.serving = threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True)
+        self.serving.start()
 
     def respond(self, path, headers, body):
         if "entries" not in body:

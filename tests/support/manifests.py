@@ -43,6 +43,18 @@ def retries(direction, pubsub="pubsub", duration="50ms", max_retries=3, timeout=
     return _resource("Resiliency", f"{pubsub}-{direction}", spec)
 
 
+def circuit_breaker(failures, timeout, pubsub="pubsub"):
+    """An inbound Resiliency policy that opens after that many failures in a row."""
+    trip = f"consecutiveFailures >= {failures}"
+    spec = {
+        "policies": {
+            "circuitBreakers": {"b": {"maxRequests": 1, "timeout": timeout, "trip": trip}}
+        },
+        "targets": {"components": {pubsub: {"inbound": {"circuitBreaker": "b"}}}},
+    }
+    return _resource("Resiliency", f"{pubsub}-breaker", spec)
+
+
 def shipped(name):
     """The resource in a file of deploy/components."""
     return yaml.safe_load((ROOT / "deploy/components" / name).read_text())

@@ -4,6 +4,7 @@ import collections
 import json
 import socket
 
+from support import manifests
 from support.wait import wait_until
 
 TOPIC = "orders"
@@ -28,6 +29,20 @@ def failing(**times):
 
 def fail_all(delivery):
     delivery.fail()
+
+
+def worker(rig, redis, app=None, *resources, flags=(), **settings):
+    """A daprd with a work queue. With an app, it subscribes that app to TOPIC."""
+    routes = [manifests.subscription(TOPIC)] if app else []
+    settings = {"deliverPolicy": "all", **settings}
+    return rig.sidecar(
+        manifests.OURS, redis, *routes, *resources, app=app, flags=flags, settings=settings
+    )
+
+
+def dead_texts(redis):
+    """The data of each dead letter's CloudEvent."""
+    return [json.loads(letter["data"])["data"] for letter in dead_letters(redis)]
 
 
 def member_name(client):
