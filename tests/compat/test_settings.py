@@ -85,6 +85,7 @@ def test_every_default_is_the_same(check, release):
     assert changes(old, check(programs.component(), {})) == []
 
 
+@pytest.mark.timeout(600)  # It starts about 150 processes.
 @pytest.mark.parametrize("value", VALUES)
 def test_a_value_that_was_taken_means_the_same(check, release, keys, value):
     changed = {}
