@@ -280,6 +280,25 @@ TEST(Gap, AnEntryGoesStaleOnlyIfTheApplicationIsAwayForStaleAfter) {
   }
 }
 
+TEST(Gap, TrimAckedWaitsForAMemberUnlessItIsLongGone) {
+  Story story = WithAHole(Topic::Kind::kBroadcast);
+  story.history.retention = Retention::kTrimAcked;
+  story.history.messages[1].trimmed = T(18s);
+  EXPECT_EQ(story.Broken(), "gap");
+  story.Hit(Trouble::Kind::kNetwork, 0, 2s, 19s);
+  EXPECT_EQ(story.Broken(), "");
+}
+
+TEST(Gap, IdsAheadOfTheClockExcuseOnlyAnOpeningThatCouldNotReachRedis) {
+  Story story = WithAHole(Topic::Kind::kBroadcast);
+  Story ahead = story;
+  ahead.history.messages[1].stored_by_redis -= 1000;
+  EXPECT_EQ(ahead.Broken(), "gap");
+  for (Story* cut_off : {&story, &ahead}) cut_off->Hit(Trouble::Kind::kNetwork, 0, 0s, 3s);
+  EXPECT_EQ(story.Broken(), "gap");
+  EXPECT_EQ(ahead.Broken(), "");
+}
+
 TEST(Counted, EachDropIsCounted) {
   Story story(Topic::Kind::kBroadcast);
   story.Send(story.Store(1s), 0, 1s);

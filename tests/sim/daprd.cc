@@ -65,7 +65,7 @@ void Daprd::Subscribe(Stream& stream) {
     metadata["subscribeType"] = "failover";
   }
   stream.subscribed = true;
-  client_.feeds().Subscribe(stream.id(), stream, topic.name, metadata, client_.HoldPublishes());
+  client_.Subscribe(stream.id(), stream, topic.name, metadata, client_.HoldPublishes());
 }
 
 std::vector<std::size_t> Daprd::OpenSubscriptions(std::size_t topic) const {

@@ -60,7 +60,7 @@ def passes(seed):
         ("repeat-writes", 6, "invented"),
         ("swallow-acks", 19, "progress"),
         ("open-early", 6, "replay"),
-        ("open-late", 6, "gap"),
+        ("open-late", 12, "gap"),
         ("no-failover", 19, "order"),
         ("no-delay", 17, "early"),
         ("mute-drops", 17, "counted"),

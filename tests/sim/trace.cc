@@ -66,9 +66,12 @@ void Trace::Explain(const Violation& violation) const {
     if (bears) chosen.push_back(&line);
   }
   std::size_t left_out = 0;
+  std::size_t told =
+      0;  // In the middle of a long story, only lines about the messages are printed.
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     const bool near_an_end = i < kMostLines / 2 || i + kMostLines / 2 >= chosen.size();
-    if (!near_an_end) {
+    if (!near_an_end && chosen[i]->message) ++told;
+    if (!near_an_end && (!chosen[i]->message || told > kMostLines)) {
       ++left_out;
       continue;
     }

@@ -8,16 +8,15 @@ namespace {
 // A lease is renewed with two thirds of it left, so a shorter silence than this cannot end it.
 constexpr Millis kHarmlessSilence = kLease / 2;
 
-// From the start of a trouble until the pod is surely in touch with Redis again. TCP's waits
-// double, so that takes up to as long again as the trouble did.
+}  // namespace
+
+// TCP's waits double, so getting through can take as long again as the trouble did.
 Span Silence(const Trouble& trouble) {
   const auto [from, until] = trouble.span;
   if (trouble.kind == Trouble::Kind::kFreeze) return {from, until + 100ms};
   if (trouble.kind != Trouble::Kind::kNetwork) return {from, until + 1s};
   return {from, until + std::min<Clock::duration>(until - from + 200ms, kLongestRetransmission)};
 }
-
-}  // namespace
 
 TimePoint HandledAt(const History& history, const Publication& message, std::string_view group) {
   TimePoint first = kNever;

@@ -30,6 +30,9 @@ ClockRange RedisClockIn(const History& history, Span span);
 // forward step of Redis's clock, and so could not notice the step.
 std::vector<Span> UnnoticedSteps(const History& history);
 
+// From the start of a trouble until the pod is surely in touch with Redis again.
+Span Silence(const Trouble& trouble);
+
 // The times at which a pod's member may have died or lost its lease, one span for each cause.
 std::vector<Span> LeaseThreats(const History& history, std::size_t pod);
 

@@ -1,5 +1,6 @@
 // Where a `live` subscription starts: nothing from before its opening, and everything after.
 #include <algorithm>
+#include <utility>
 
 #include "tests/sim/checks/facts.h"
 
@@ -104,7 +105,7 @@ class GapFinder {
     const bool stays = subscription_.closing == kNever;
     if (!stays && (turn == kNever || turn + kRecovery > subscription_.closing)) return false;
     const Span wait{message.stored, turn == kNever ? history_.end : turn + kRecovery};
-    return !wait.Contains(RemovedAt(history_, message)) && !WentStale(message, wait) &&
+    return !WasRemoved(message, wait) && !WentStale(message, wait) && !StartUnknowable(message) &&
            !(shared_ && LeaseLost(message, wait));
   }
 
@@ -139,6 +140,31 @@ class GapFinder {
 
   static bool Held(const Publication& message, std::size_t pod) {
     return std::ranges::count(message.handouts, pod, &Publication::Handout::pod) > 0;
+  }
+
+  // trimAcked stops waiting for a live group whose members have all been gone for a while.
+  [[nodiscard]] bool WasRemoved(const Publication& message, Span wait) const {
+    if (wait.Contains(RemovedAt(history_, message))) return true;
+    return wait.Contains(message.trimmed) &&
+           std::ranges::any_of(LeaseThreats(history_, subscription_.pod), [&](Span threat) {
+             return Span{threat.from + kLease, threat.until}.Contains(message.trimmed);
+           });
+  }
+
+  // A subscription that opens out of Redis's reach finds its start by comparing IDs with Redis's
+  // clock. If the two have parted, it starts when it gets through, rather than risk a replay.
+  [[nodiscard]] bool StartUnknowable(const Publication& message) const {
+    Span cut_off{subscription_.opened, subscription_.opened + kOpeningError};
+    for (const Trouble& trouble : history_.troubles) {
+      if (trouble.Hits(subscription_.pod) && Silence(trouble).Overlaps(cut_off)) {
+        cut_off.until = std::max(cut_off.until, Silence(trouble).until);
+      }
+    }
+    const bool stepped = std::ranges::any_of(history_.clock, [&](const ClockSetting& setting) {
+      return setting.step != 0ms && cut_off.Contains(setting.since);
+    });
+    const bool ahead = std::cmp_greater(message.id.millis, message.stored_by_redis);
+    return cut_off.Contains(message.stored) && (stepped || ahead);
   }
 
   // It grew older than staleAfter at a member whose application could not be reached.

@@ -29,7 +29,14 @@ bool PastTheLimit(const History& history, const Publication& message) {
     return displacer < stored.size() &&
            history.messages[stored[displacer]].stored <= message.trimmed;
   }
-  const std::int64_t latest = RedisClockIn(history, {kStart, message.trimmed}).most;
+  std::int64_t latest = RedisClockIn(history, {kStart, message.trimmed}).most;
+  // Until a publisher sees a step back, it goes by the clock that stamped the earlier entries.
+  for (std::size_t i = 1; history.publishers_trim && i < history.clock.size(); ++i) {
+    const ClockSetting& before = history.clock[i - 1];
+    if (!Span{message.stored, message.trimmed}.Contains(history.clock[i].since)) continue;
+    latest =
+        std::max(latest, before.unix_millis + ToMillis(message.trimmed - before.since).count());
+  }
   return Millis(latest - static_cast<std::int64_t>(message.id.millis)) >=
          kTimeToLive - kClockEstimateError;
 }
