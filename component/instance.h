@@ -16,8 +16,7 @@ class PullStream;
 // states:
 //   connected   daprd has a connection to it.
 //   idle        Its connection was dropped for being idle. The client goes on running.
-//   removed     Its connection was dropped sooner. Only the settings are kept, in case we were
-//   wrong.
+//   removed     Its connection was dropped sooner. The settings are kept, in case we were wrong.
 struct Instance {
   enum class State { kConnected, kIdle, kRemoved };
 

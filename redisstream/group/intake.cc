@@ -8,6 +8,9 @@ namespace {
 // Little can have been trimmed ahead of a reader that was up to date this long ago.
 constexpr Millis kPromptRead = 50ms;
 
+// Some proxies answer a blocking read at once. Reads that find nothing are at least this far apart.
+constexpr Millis kEmptyReadInterval = 100ms;
+
 constexpr std::size_t kShortRead = 8;
 constexpr std::size_t kGrowth = 4;
 constexpr std::size_t kRestoredAtOnce = 500;
@@ -39,6 +42,7 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
 
   // A read must end within the lease, or it could take entries for a member that counts as dead.
   const bool may_read = state_ == State::kWaiting && now + block_ < demand.lease_end;
+  if (may_read && now < read_not_before_) return read_not_before_;
   if (demand.mode != Mode::kConsume) {
     if (may_read && (demand.mode == Mode::kStandBy || demand.mode == Mode::kProbe))
       Read(demand, now);
@@ -109,6 +113,8 @@ bool Intake::OnRead(Result<Batch> batch, TimePoint now) {
   const bool cancelled = state_ == State::kCancelling;
   state_ = cancelled ? State::kRecovering : State::kWaiting;
   read_returned_at_ = now;
+  if (batch.ok() && batch->entries.empty() && !batch->woken && !cancelled)
+    read_not_before_ = std::min(read_ends_at_, read_ends_at_ - read_.block + kEmptyReadInterval);
   // If Redis has not closed its side, it may serve the read until its BLOCK has run out.
   if (batch.ok() || cancelled || batch.error().kind != ErrorKind::kUnanswered) read_ends_at_ = {};
   if (!batch.ok()) {

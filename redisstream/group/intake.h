@@ -91,6 +91,7 @@ class Intake {
   Mode read_mode_ = Mode::kIdle;
   TimePoint read_ends_at_;  // When its BLOCK runs out.
   TimePoint read_returned_at_;
+  TimePoint read_not_before_;
   std::optional<std::size_t> last_batch_;  // Unset after a failure.
   std::size_t typical_bytes_ = std::size_t{1} << 20;
   EntryId accounted_to_;  // No entry up to here is pending under our name unknown to us.

@@ -81,7 +81,7 @@ struct DeliverySettings {
   Millis lease = 10s;
 };
 
-// For each limit, unset is no opinion and off means "keep".
+// For each limit, unset leaves it to other Components, and off means "keep".
 struct UpkeepSettings {
   std::optional<Millis> stream_ttl;
   std::optional<std::int64_t> max_len;

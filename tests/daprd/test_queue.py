@@ -2,15 +2,10 @@
 
 import json
 
-from support import manifests, streams
-from support.manifests import BUILT_IN, OURS
-from support.queues import TOPIC, dead_letters, holders, wait_until_drained
+from support import streams
+from support.manifests import BUILT_IN
+from support.queues import TOPIC, dead_letters, holders, wait_until_drained, worker
 from support.wait import wait_for_value, wait_until
-
-
-def worker(rig, redis, *resources, app=None, **settings):
-    settings = {"deliverPolicy": "all", **settings}
-    return rig.sidecar(OURS, redis, *resources, app=app, settings=settings)
 
 
 def join(daprd, **options):
@@ -68,8 +63,8 @@ def test_a_standby_takes_over_with_entries_in_flight(rig, redis):
 
 def test_tags_select_messages(rig, redis):
     app = rig.app()
-    route = manifests.subscription(TOPIC, metadata={"tags": "paid || shipped"})
-    daprd = worker(rig, redis, route, app=app, concurrency=1)
+    route = {"metadata": {"tags": "paid || shipped"}}
+    daprd = worker(rig, redis, app, route=route, concurrency=1)
     daprd.publish(TOPIC, "paid", tag="paid")
     daprd.publish(TOPIC, "untagged")
     daprd.publish_http(TOPIC, "cancelled", tag="cancelled")
@@ -96,9 +91,9 @@ def test_a_bulk_subscriber_acks_and_retries_each_entry_by_itself(rig, redis):
         )
 
     app = rig.app(handle)
-    route = manifests.subscription(TOPIC, bulkSubscribe={"enabled": True, "maxMessagesCount": 10})
+    route = {"bulkSubscribe": {"enabled": True, "maxMessagesCount": 10}}
     texts = streams.numbered(50)
-    worker(rig, redis, route, app=app, backOff="10ms", maxDeliver=3).bulk_publish(TOPIC, texts)
+    worker(rig, redis, app, route=route, backOff="10ms", maxDeliver=3).bulk_publish(TOPIC, texts)
     wait_until_drained(redis)
     assert all(post.entry for post in app.received)
     assert sorted(app.texts) == sorted([*texts, "m3", "m7", "m7"])

@@ -9,13 +9,7 @@ import pytest
 
 from support import manifests, streams
 from support.manifests import BUILT_IN, OURS
-from support.queues import DEAD_LETTERS, TOPIC, dead_letters, wait_until_drained
-
-
-def worker(rig, redis, app, *resources, kind=OURS, route=None, **settings):
-    route = manifests.subscription(TOPIC, **(route or {}))
-    settings = {"deliverPolicy": "all", **settings}
-    return rig.sidecar(kind, redis, route, *resources, app=app, settings=settings)
+from support.queues import DEAD_LETTERS, TOPIC, dead_letters, wait_until_drained, worker
 
 
 def test_a_retry_ladder_ends_in_one_dead_letter_that_an_app_can_read(rig, redis):

@@ -31,13 +31,11 @@ def fail_all(delivery):
     delivery.fail()
 
 
-def worker(rig, redis, app=None, *resources, flags=(), **settings):
-    """A daprd with a work queue. With an app, it subscribes that app to TOPIC."""
-    routes = [manifests.subscription(TOPIC)] if app else []
+def worker(rig, redis, app=None, *resources, kind=manifests.OURS, route=None, flags=(), **settings):
+    """A daprd with a work queue. An app is subscribed to TOPIC; `route` adds to that Subscription."""
+    routes = [manifests.subscription(TOPIC, **(route or {}))] if app else []
     settings = {"deliverPolicy": "all", **settings}
-    return rig.sidecar(
-        manifests.OURS, redis, *routes, *resources, app=app, flags=flags, settings=settings
-    )
+    return rig.sidecar(kind, redis, *routes, *resources, app=app, flags=flags, settings=settings)
 
 
 def dead_texts(redis):

@@ -38,6 +38,13 @@ TEST_F(IntakeTest, AfterALostReadItWaitsOutTheBlockAndThenRecovers) {
   EXPECT_THAT(After(1ms), ElementsAre("release"));
 }
 
+TEST_F(IntakeTest, AServerThatDoesNotBlockIsNotAskedInALoop) {
+  After();
+  intake_.OnRead(Batch{}, now_);
+  EXPECT_THAT(After(99ms), IsEmpty());
+  EXPECT_THAT(After(1ms), ElementsAre("read"));
+}
+
 TEST_F(IntakeTest, WhatACancelledReadBringsIsHandedBack) {
   After();
   EXPECT_THAT(After(0ms, kIdle), ElementsAre("cancel"));

@@ -39,5 +39,7 @@ for _, id in ipairs(ids) do
 end
 result.entries = taken
 note_due(except, #list)
+-- The index may list an entry that has been acked since, and an ordered member would ask for ever.
+if flag('ordered') and #ids <= #list and #taken == 0 then result.due = false end
 if flag('wake') and result.released and #taken > 0 then wake_one() end
 return reply()
