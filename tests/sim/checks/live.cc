@@ -169,6 +169,13 @@ class GapFinder {
 
   // It grew older than staleAfter at a member whose application could not be reached.
   [[nodiscard]] bool WentStale(const Publication& message, Span wait) const {
+    // The wait goes on for as long as the application keeps going away again.
+    for (const std::size_t index : subscription_.deliveries) {
+      const Delivery& delivery = history_.deliveries[index];
+      if (delivery.end == Delivery::End::kUnseen && wait.Contains(delivery.ended)) {
+        wait.until = std::max(wait.until, delivery.ended + kStaleAfter);
+      }
+    }
     const auto stale_in = [&](Span outage) {
       const std::int64_t latest = RedisClockIn(history_, outage).most;
       const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
