@@ -109,7 +109,7 @@ TimePoint Dispatcher::Advance(const Moment& moment) {
       AwaitCopiesAgain(subscription, moment);
     }
   }
-  SkipWhatNobodyMayHave();
+  SkipWhatNobodyMayHave(moment.now);
   SendCharged(moment);
 
   auto turn = subscriptions_.upper_bound(served_last_);
@@ -184,13 +184,16 @@ void Dispatcher::AwaitCopiesAgain(Subscription& subscription, const Moment& mome
   }
 }
 
-// A subscription that accepts no work keeps no entry waiting for it, if a sibling does accept work.
-void Dispatcher::SkipWhatNobodyMayHave() {
+// Entries that only an older subscription may have would fill the ledger and starve its siblings.
+// So they wait for one that accepts no work only for a while, and not at all for a stuck one.
+void Dispatcher::SkipWhatNobodyMayHave(TimePoint now) {
   if (policy_.durable() || subscriptions_.empty()) return;
   EntryId start{UINT64_MAX, UINT64_MAX};
   for (const auto& [id, subscription] : subscriptions_) {
-    if (subscription.health.accepts_work() || !HasSiblingFor(subscription))
-      start = std::min(start, subscription.start);
+    const Health& health = subscription.health;
+    const bool written_off = health.state() == Health::State::kStuck ||
+                             (!health.accepts_work() && policy_.IsStale(now - health.since()));
+    if (!written_off || !HasSiblingFor(subscription)) start = std::min(start, subscription.start);
   }
   start = std::max(start, group_start_);
   for (auto next = ledger_.unsent().begin(); next != ledger_.unsent().end() && *next <= start;) {

@@ -80,7 +80,7 @@ class Dispatcher {
   void TimeOut(Subscription& subscription, const Moment& moment);
   TimePoint RecallQueued(Subscription& subscription, TimePoint now);
   void AwaitCopiesAgain(Subscription& subscription, const Moment& moment);
-  void SkipWhatNobodyMayHave();
+  void SkipWhatNobodyMayHave(TimePoint now);
   void SendCharged(const Moment& moment);
   bool SendOne(SubscriberId id, Subscription& to, const Moment& moment, TimePoint& wake);
   void Send(SubscriberId id, Subscription& to, const Ledger::Held& held, const Moment& moment);

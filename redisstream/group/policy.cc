@@ -40,14 +40,14 @@ std::optional<Drop> Policy::AtItsTurn(const Entry& entry, const Turn& turn) cons
                                      : "no attempts are left");
   }
   if (durable_) return {};
-  if (entry.failures > 0 && turn.since_first_delivery > settings_.stale_after)
+  if (entry.failures > 0 && IsStale(turn.since_first_delivery))
     return GiveUp("its retry came later than staleAfter", EventKind::kStale);
   // An operator who replays a dead letter knows that it is old.
   const Millis age = entry.replayed ? 0ms : turn.age;
   if (settings_.max_lag != kOff && age > settings_.max_lag)
     return Drop{EventKind::kLagged, "older than maxLag"};
   // Or an application that comes back after an hour would get that hour's backlog.
-  if (std::min(turn.unreachable, std::max(age, turn.held)) > settings_.stale_after)
+  if (IsStale(turn.unreachable) && IsStale(std::max(age, turn.held)))
     return GiveUp("the application was unreachable for longer than staleAfter", EventKind::kStale);
   return {};
 }
@@ -55,7 +55,7 @@ std::optional<Drop> Policy::AtItsTurn(const Entry& entry, const Turn& turn) cons
 std::optional<Drop> Policy::AfterFailure(const Entry& entry, Millis since_first_delivery,
                                          const std::string& cause) const {
   if (OutOfAttempts(entry.failures)) return GiveUp(cause);
-  if (!durable_ && since_first_delivery + RetryWait(entry.failures) > settings_.stale_after)
+  if (IsStale(since_first_delivery + RetryWait(entry.failures)))
     return GiveUp(cause, EventKind::kStale);
   return {};
 }

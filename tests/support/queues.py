@@ -32,7 +32,7 @@ def fail_all(delivery):
 
 
 def worker(rig, redis, app=None, *resources, kind=manifests.OURS, route=None, flags=(), **settings):
-    """A daprd with a work queue. An app is subscribed to TOPIC; `route` adds to that Subscription."""
+    """A daprd with a work queue. An app is subscribed to TOPIC, and `route` adds to that."""
     routes = [manifests.subscription(TOPIC, **(route or {}))] if app else []
     settings = {"deliverPolicy": "all", **settings}
     return rig.sidecar(kind, redis, *routes, *resources, app=app, flags=flags, settings=settings)

@@ -293,6 +293,17 @@ TEST_F(DispatcherTest, UnderLiveAnOldEntryGoesToAnOlderSiblingOrIsSkipped) {
   EXPECT_THAT(After(), ElementsAre("skip 1", "skip 2"));
 }
 
+TEST_F(DispatcherTest, UnderLiveAnOldEntryWaitsForAnUnreachableOlderSiblingUntilItIsStale) {
+  policy_.SetDurable(false);
+  Open(kFirst, 1);
+  Admit({1, 2});
+  After();
+  Say(1, kUnreachable);
+  Open(kSecond, 5, 2);
+  EXPECT_THAT(After(), ElementsAre("paused"));
+  EXPECT_THAT(After(5001ms), ElementsAre("skip 1", "skip 2"));
+}
+
 TEST_F(DispatcherTest, UnderLiveASubscriptionThatOpensInASharedGroupSkipsNothing) {
   policy_.SetDurable(false);
   dispatcher_.Open(kFirst, {5, 30s, {2, 0}, now_}, now_);
