@@ -1,6 +1,7 @@
 #include "redisstream/group/dispatcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "redisstream/model/values.h"
 
@@ -21,9 +22,12 @@ void Dispatcher::ConfirmStarts(TimePoint as_of, bool alone) {
   }
 }
 
-void Dispatcher::ForgetStarts() {
+void Dispatcher::OnGroupRestored(std::int64_t redis_millis) {
   group_start_ = {};
-  for (auto& [id, subscription] : subscriptions_) subscription.start = {};
+  for (auto& [id, subscription] : subscriptions_) {
+    if (std::cmp_greater(subscription.start.millis, redis_millis))
+      subscription.old_stream_start = std::exchange(subscription.start, {});
+  }
 }
 
 void Dispatcher::Close(SubscriberId id, bool expected, TimePoint now) {
@@ -188,17 +192,20 @@ void Dispatcher::AwaitCopiesAgain(Subscription& subscription, const Moment& mome
 // So they wait for one that accepts no work only for a while, and not at all for a stuck one.
 void Dispatcher::SkipWhatNobodyMayHave(TimePoint now) {
   if (policy_.durable() || subscriptions_.empty()) return;
-  EntryId start{UINT64_MAX, UINT64_MAX};
-  for (const auto& [id, subscription] : subscriptions_) {
-    const Health& health = subscription.health;
-    const bool written_off = health.state() == Health::State::kStuck ||
-                             (!health.accepts_work() && policy_.IsStale(now - health.since()));
-    if (!written_off || !HasSiblingFor(subscription)) start = std::min(start, subscription.start);
-  }
-  start = std::max(start, group_start_);
-  for (auto next = ledger_.unsent().begin(); next != ledger_.unsent().end() && *next <= start;) {
-    const EntryId id = *next++;
-    if (policy_.IsTooOldFor(*ledger_.Find(id)->entry, start)) ledger_.Skip(id);
+  EntryId latest_start = group_start_;
+  for (const auto& [id, to] : subscriptions_)
+    latest_start = std::max({latest_start, to.start, to.old_stream_start});
+  const auto is_written_off = [&](const Subscription& to) {
+    const bool away = !to.health.accepts_work() && policy_.IsStale(now - to.health.since());
+    return (away || to.health.state() == Health::State::kStuck) && HasSiblingFor(to);
+  };
+  const std::set<EntryId>& unsent = ledger_.unsent();
+  for (auto next = unsent.begin(); next != unsent.end() && *next <= latest_start;) {
+    const Ledger::Held& held = *ledger_.Find(*next++);
+    const bool wanted = std::ranges::any_of(subscriptions_, [&](const auto& pair) {
+      return !IsTooOldFor(pair.second, held) && !is_written_off(pair.second);
+    });
+    if (!wanted || policy_.IsTooOldFor(*held.entry, group_start_)) ledger_.Skip(held.entry->id);
   }
 }
 
@@ -275,7 +282,7 @@ const Ledger::Held* Dispatcher::NextFor(const Subscription& to, bool probe, Time
 
 const Ledger::Held* Dispatcher::OldestFor(const Subscription& to) const {
   for (const auto& [id, held] : ledger_.entries()) {
-    if (!policy_.IsTooOldFor(*held.entry, to.start)) return &held;
+    if (!IsTooOldFor(to, held)) return &held;
   }
   return nullptr;
 }
@@ -287,8 +294,13 @@ Health::Allowance Dispatcher::AllowanceOf(const Subscription& to, const Moment& 
   return to.health.AllowanceAt(moment.now, IsRelieved(to, moment));
 }
 
+bool Dispatcher::IsTooOldFor(const Subscription& to, const Ledger::Held& held) const {
+  return policy_.IsTooOldFor(*held.entry,
+                             held.only_copy ? std::max(to.start, to.old_stream_start) : to.start);
+}
+
 bool Dispatcher::MayHave(const Subscription& to, const Ledger::Held& held) const {
-  return !policy_.IsTooOldFor(*held.entry, to.start) && !to.window.HasCopyOf(held.entry->id);
+  return !IsTooOldFor(to, held) && !to.window.HasCopyOf(held.entry->id);
 }
 
 // Whether a sibling accepts work; with `held`, that entry in particular.

@@ -41,8 +41,9 @@ class Dispatcher {
   // Under `live`, entries up to here are skipped whoever is subscribed.
   void SetGroupStart(EntryId start) { group_start_ = start; }
 
-  // For when the stream may be another one, whose IDs have nothing to do with the old one's.
-  void ForgetStarts();
+  // The stream may be a new one, whose IDs follow the clock again. So a start that is ahead of the
+  // clock now applies only to the entries that we hold.
+  void OnGroupRestored(std::int64_t redis_millis);
 
   // Its unanswered entries are offered again. Unless the close was `expected`, one of them may
   // have caused it.
@@ -69,6 +70,7 @@ class Dispatcher {
     Health health;
     TimePoint unconfirmed_since;  // kNever once `start` is confirmed.
     EntryId start{};
+    EntryId old_stream_start{};
     EntryId last_failed{};
     bool pause_reported = false;
   };
@@ -90,6 +92,7 @@ class Dispatcher {
                               TimePoint& wake) const;
   [[nodiscard]] const Ledger::Held* OldestFor(const Subscription& to) const;
   [[nodiscard]] Health::Allowance AllowanceOf(const Subscription& to, const Moment& moment) const;
+  [[nodiscard]] bool IsTooOldFor(const Subscription& to, const Ledger::Held& held) const;
   [[nodiscard]] bool MayHave(const Subscription& to, const Ledger::Held& held) const;
   [[nodiscard]] bool HasSiblingFor(const Subscription& subscription,
                                    const Ledger::Held* held = nullptr) const;

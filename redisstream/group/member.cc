@@ -83,7 +83,7 @@ void Member::AdoptStanding(const Standing& standing, TimePoint now) {
   dispatcher_.ConfirmStarts(lease_.asked_at(), standing.alone);
   if (!has_read_ || standing.restored) position_ = standing.cursor;
   if (standing.restored) {
-    dispatcher_.ForgetStarts();
+    dispatcher_.OnGroupRestored(standing.now);
     intake_.Restore();
   } else if (standing.lapsed) {
     ledger_.ReturnUnsent();

@@ -304,6 +304,16 @@ TEST_F(DispatcherTest, UnderLiveAnOldEntryWaitsForAnUnreachableOlderSiblingUntil
   EXPECT_THAT(After(5001ms), ElementsAre("skip 1", "skip 2"));
 }
 
+TEST_F(DispatcherTest, UnderLiveAStartAheadOfTheClockDoesNotApplyToANewStream) {
+  policy_.SetDurable(false);
+  Open(kFirst, 5, 2 * kRedisNow);
+  Admit({2 * kRedisNow});
+  ledger_.OnGroupRestored();
+  dispatcher_.OnGroupRestored(kRedisNow);
+  Admit({kRedisNow});
+  EXPECT_THAT(After(), ElementsAre("skip 200000", "send 100000"));
+}
+
 TEST_F(DispatcherTest, UnderLiveASubscriptionThatOpensInASharedGroupSkipsNothing) {
   policy_.SetDurable(false);
   dispatcher_.Open(kFirst, {5, 30s, {2, 0}, now_}, now_);
