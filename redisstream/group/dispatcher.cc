@@ -8,9 +8,13 @@
 namespace redisstream {
 
 void Dispatcher::Open(SubscriberId id, const Window::Terms& terms, TimePoint now) {
-  subscriptions_.try_emplace(
-      id, Subscription{Window(id, terms, daprd_), Health(policy_.FailuresInARow()),
-                       terms.start == EntryId{} ? kNever : now});
+  const auto& held = ledger_.entries();
+  const EntryId newest_held = held.empty() ? EntryId{} : held.rbegin()->first;
+  const bool has_start = std::max(terms.start, newest_held) != EntryId{};
+  subscriptions_.try_emplace(id, Subscription{.window = Window(id, terms, daprd_),
+                                              .health = Health(policy_.FailuresInARow()),
+                                              .unconfirmed_since = has_start ? now : kNever,
+                                              .old_stream_start = newest_held});
   UpdateOrdered();
 }
 
@@ -19,14 +23,15 @@ void Dispatcher::ConfirmStarts(TimePoint as_of, bool alone) {
     if (subscription.unconfirmed_since > as_of) continue;
     subscription.unconfirmed_since = kNever;
     if (alone) subscription.start = subscription.window.terms().start;
+    if (!alone) subscription.old_stream_start = {};
   }
 }
 
 void Dispatcher::OnGroupRestored(std::int64_t redis_millis) {
   group_start_ = {};
   for (auto& [id, subscription] : subscriptions_) {
-    if (std::cmp_greater(subscription.start.millis, redis_millis))
-      subscription.old_stream_start = std::exchange(subscription.start, {});
+    subscription.old_stream_start = std::max(subscription.old_stream_start, subscription.start);
+    if (std::cmp_greater(subscription.start.millis, redis_millis)) subscription.start = {};
   }
 }
 
@@ -295,8 +300,9 @@ Health::Allowance Dispatcher::AllowanceOf(const Subscription& to, const Moment& 
 }
 
 bool Dispatcher::IsTooOldFor(const Subscription& to, const Ledger::Held& held) const {
-  return policy_.IsTooOldFor(*held.entry,
-                             held.only_copy ? std::max(to.start, to.old_stream_start) : to.start);
+  const bool of_old_stream = held.only_copy && to.unconfirmed_since == kNever;
+  return policy_.IsTooOldFor(*held.entry, to.start) ||
+         (of_old_stream && policy_.IsTooOldFor(*held.entry, to.old_stream_start));
 }
 
 bool Dispatcher::MayHave(const Subscription& to, const Ledger::Held& held) const {

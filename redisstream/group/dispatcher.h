@@ -70,7 +70,7 @@ class Dispatcher {
     Health health;
     TimePoint unconfirmed_since;  // kNever once `start` is confirmed.
     EntryId start{};
-    EntryId old_stream_start{};
+    EntryId old_stream_start{};  // Its start among entries that have outlived their group.
     EntryId last_failed{};
     bool pause_reported = false;
   };

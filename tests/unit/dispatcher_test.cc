@@ -314,6 +314,15 @@ TEST_F(DispatcherTest, UnderLiveAStartAheadOfTheClockDoesNotApplyToANewStream) {
   EXPECT_THAT(After(), ElementsAre("skip 200000", "send 100000"));
 }
 
+TEST_F(DispatcherTest, UnderLiveASubscriptionToANewStreamGetsNothingOfTheOldOne) {
+  policy_.SetDurable(false);
+  Admit({1});
+  Open(kFirst, 5, 0);
+  ledger_.OnGroupRestored();
+  Admit({2});
+  EXPECT_THAT(After(), ElementsAre("skip 1", "send 2"));
+}
+
 TEST_F(DispatcherTest, UnderLiveASubscriptionThatOpensInASharedGroupSkipsNothing) {
   policy_.SetDurable(false);
   dispatcher_.Open(kFirst, {5, 30s, {2, 0}, now_}, now_);
