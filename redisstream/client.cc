@@ -28,7 +28,7 @@ Client::Client(Loop& loop, const Reporter& report, Settings settings, std::strin
       backend_{loop, *router_, report},
       gate_(loop),
       feeds_(backend_, settings_, std::move(member),
-             {.opened = [this](const std::string& topic) { upkeep_->FeedOpened(topic); },
+             {.opened = [this](const Scope& feed) { upkeep_->FeedOpened(feed.topic, feed.group); },
               .closed = [this](const std::string& topic) { upkeep_->FeedClosed(topic); },
               .buried = [this](const std::string& stream) { upkeep_->BuriedIn(stream); },
               .role = [this](const Feed& feed, bool active) { AnnounceRole(feed, active); },

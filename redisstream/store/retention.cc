@@ -33,7 +33,8 @@ std::vector<std::string> LimitsToAnnounce(const UpkeepSettings& settings) {
 }
 
 void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& limits,
-              Millis valid_for, Callback<Announced> done) {
+              const std::set<std::string>& only_reads_in, Millis valid_for,
+              Callback<Announced> done) {
   const auto parse = [](Reply& reply) {
     Announced announced{{}, Fields(reply).Flag("empty")};
     for (const Reply& limit : Fields(reply).List("differing"))
@@ -42,7 +43,10 @@ void Announce(Backend& backend, const std::string& topic, const std::vector<std:
   };
   ScriptCall call("announce", TopicKeys(topic).ForTopic());
   for (const std::string& limit : limits) call.Item(limit);
-  call.With("valid_for", valid_for).Run(backend.router.control(), parse, std::move(done));
+  for (const std::string& group : only_reads_in) call.Item(group);
+  call.With("limits", limits.size())
+      .With("valid_for", valid_for)
+      .Run(backend.router.control(), parse, std::move(done));
 }
 
 void RunJanitor(Backend& backend, const std::string& topic, const std::string& token, Millis lease,

@@ -1,6 +1,8 @@
 // Commands that look after a topic. They report what they trim or destroy.
 #pragma once
 
+#include <set>
+
 #include "redisstream/store/backend.h"
 #include "redisstream/store/upkeep_replies.h"
 
@@ -10,8 +12,11 @@ namespace redisstream {
 std::vector<std::string> LimitsToAnnounce(const UpkeepSettings& settings);
 
 // Stores the limits that apply: deadLetterTTL on a stream of dead letters, the rest on any other.
+// An instance that only reads the topic gives its groups in `only_reads_in`. Its limits then spare
+// what other groups have yet to handle.
 void Announce(Backend& backend, const std::string& topic, const std::vector<std::string>& limits,
-              Millis valid_for, Callback<Announced> done);
+              const std::set<std::string>& only_reads_in, Millis valid_for,
+              Callback<Announced> done);
 
 struct TrimTerms {
   // trimAcked spares an entry for this long, and waits this long for a live group's lapsed members.

@@ -45,7 +45,7 @@ struct TopicFigures {
   std::optional<std::int64_t> next_due;
   std::int64_t dead_letter_at;
   std::string janitor;  // The holder's token.
-  std::string blocker;  // The group that holds trimAcked back.
+  std::string blocker;  // The group that holds trimming back.
   bool more_to_trim;
   std::vector<GroupFigures> groups;
 };

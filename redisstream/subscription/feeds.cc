@@ -96,7 +96,7 @@ std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
       .opened =
           [this, link, scope] {
             link->opened = true;
-            handlers_.opened(scope.topic);
+            handlers_.opened(scope);
             // Earlier dead letters must be kept by today's deadLetterTTL.
             const Settings& terms = link->feed->settings();
             const bool may_be_durable = terms.policy != DeliverPolicy::kLive;

@@ -12,7 +12,7 @@ namespace redisstream {
 class Feeds {
  public:
   struct Handlers {
-    std::function<void(const std::string& topic)> opened;
+    std::function<void(const Scope&)> opened;
     std::function<void(const std::string& topic)> closed;  // Only after `opened`.
     std::function<void(const std::string& stream)> buried;
     std::function<void(const Feed&, bool active)> role;

@@ -8,7 +8,7 @@ std::vector<Alert> AlertsFor(const TopicFigures& topic, Millis memory) {
   if (recent(topic.dead_letter_at))
     alerts.push_back({"dead_letters", "", "new dead letters have arrived"});
   if (!topic.blocker.empty())
-    alerts.push_back({"trim_blocked", topic.blocker, "this group holds trimAcked back"});
+    alerts.push_back({"trim_blocked", topic.blocker, "this group holds trimming back"});
   for (const GroupFigures& group : topic.groups) {
     const std::int64_t backlog = group.lag + group.pending;
     if (group.durable() && group.attended_until <= topic.now && backlog > 0) {

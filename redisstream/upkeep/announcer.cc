@@ -33,11 +33,20 @@ Announcer::Announcer(Backend& backend, Registry& registry, const UpkeepSettings&
       period_(settings.upkeep_interval * kIntervalsPerPeriod),
       timer_(backend.loop, [this] { AnnounceDue(); }) {}
 
-void Announcer::SetSubscribed(const std::string& topic, bool subscribed) {
+void Announcer::Subscribed(const std::string& topic, const std::string& group) {
   Topic& known = topics_[topic];
-  known.subscribed = subscribed;
+  known.subscribed = true;
+  if (has_limits_) {
+    known.dead_letters = false;
+    known.groups.insert(group);
+  }
+  AnnounceNow(topic, known);
+}
+
+void Announcer::Unsubscribed(const std::string& topic) {
+  Topic& known = topics_[topic];
+  known.subscribed = false;
   if (has_limits_) known.dead_letters = false;
-  if (subscribed) return AnnounceNow(topic, known);
   if (known.due != kNever && !known.dead_letters &&
       (!has_limits_ || topics_.size() > kMostTopics)) {
     topics_.erase(topic);
@@ -58,7 +67,9 @@ void Announcer::WroteTo(const std::string& name, bool dead_letters) {
   Topic& topic = found->second;
   const bool before = topic.dead_letters;
   topic.dead_letters = has_limits_ ? dead_letters && (added || before) : dead_letters || before;
-  if (added || topic.dead_letters != before) return AnnounceNow(name, topic);
+  // With our first publish, our limits stop being those of a reader.
+  const bool first_publish = has_limits_ && !dead_letters && !std::exchange(topic.published, true);
+  if (added || first_publish || topic.dead_letters != before) return AnnounceNow(name, topic);
   if (!std::exchange(topic.written, true) && !IsOnlyPublishedTo(topic, has_limits_))
     AnnounceBy(topic, topic.announced_at + 3 * settings_.upkeep_interval);
 }
@@ -99,7 +110,8 @@ void Announcer::AnnounceNow(const std::string& name, Topic& topic) {
   std::erase_if(limits, [&](const std::string& limit) {
     return dead_letters && !limit.starts_with("deadLetterTTL:");
   });
-  Announce(backend_, name, limits, period_ * kPeriodsValid,
+  Announce(backend_, name, limits, topic.published ? std::set<std::string>() : topic.groups,
+           period_ * kPeriodsValid,
            lifetime_.Bind([this, name, listed, dead_letters](const Result<Announced>& announced) {
              if (!announced.ok()) return Fail(name, announced.error());
              if (!listed && (!dead_letters || announced->empty))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "redisstream/store/registry.h"
@@ -17,7 +18,8 @@ class Announcer {
   Announcer(Backend& backend, Registry& registry, const UpkeepSettings& settings,
             LimitsOn limits_on, std::function<void()> unmanaged);
 
-  void SetSubscribed(const std::string& topic, bool subscribed);
+  void Subscribed(const std::string& topic, const std::string& group);
+  void Unsubscribed(const std::string& topic);  // In every group.
   void PublishedTo(const std::string& topic);
   void BuriedIn(const std::string& stream);
 
@@ -27,8 +29,10 @@ class Announcer {
  private:
   struct Topic {
     bool subscribed = false;
+    bool published = false;
     bool dead_letters = false;
-    TimePoint due{};  // kNever while it is being announced.
+    std::set<std::string> groups{};  // Those that we have read it in, if we have limits.
+    TimePoint due{};                 // kNever while it is being announced.
     TimePoint announced_at{};
     bool written = false;  // Since it was last announced.
     std::vector<std::string> differing{};

@@ -34,7 +34,7 @@ void Janitor::OnStep(const Result<JanitorStep>& step) {
   held_ = step->held;
   if (!continued && std::exchange(blocker_, step->blocker) != step->blocker && !blocker_.empty()) {
     report_.About(report_.scope().topic, blocker_)
-        .Warn("trimAcked is held back by the group " + Quoted(blocker_));
+        .Warn("trimming is held back by the group " + Quoted(blocker_));
   }
   if (!held_) return timer_.After(Jittered(lease_, 2.5, 3.0));
   timer_.After(more_ ? 1ms : interval);

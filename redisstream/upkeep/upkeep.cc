@@ -27,11 +27,11 @@ void Upkeep::OnUnmanaged() {
   if (manager_) manager_->OnUnmanaged();
 }
 
-void Upkeep::FeedOpened(const std::string& topic) {
+void Upkeep::FeedOpened(const std::string& topic, const std::string& group) {
   Subscribed& subscribed = subscribed_[topic];
   if (subscribed.feeds++ == 0)
     subscribed.janitor = std::make_unique<Janitor>(backend_, topic, settings_, token_);
-  announcer_.SetSubscribed(topic, true);
+  announcer_.Subscribed(topic, group);
 }
 
 // A lease that cannot be given up lapses.
@@ -41,7 +41,7 @@ void Upkeep::FeedClosed(const std::string& topic) {
   if (subscribed.janitor->should_resign())
     ResignAsJanitor(backend_, topic, token_, [](const Status&) {});
   subscribed_.erase(topic);
-  announcer_.SetSubscribed(topic, false);
+  announcer_.Unsubscribed(topic);
 }
 
 // A topic that Redis refuses must not be registered: the manager could neither visit nor unlist it.

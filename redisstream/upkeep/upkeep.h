@@ -16,7 +16,7 @@ class Upkeep {
   // `settings` must outlive it. `limits_on` gives the retention that we want for a topic.
   Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on);
 
-  void FeedOpened(const std::string& topic);
+  void FeedOpened(const std::string& topic, const std::string& group);
   void FeedClosed(const std::string& topic);
   void PublishedTo(const std::string& topic) { announcer_.PublishedTo(topic); }
   void BuriedIn(const std::string& stream) { announcer_.BuriedIn(stream); }

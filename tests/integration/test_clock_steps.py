@@ -37,8 +37,9 @@ def test_a_new_janitor_takes_over(redis, replica, seconds):
     first = replica(**settings)
     first.subscribe(TOPIC)
     kill_and_step(redis, upkeep.holder([first], "janitor"), seconds)
-    replica(**settings, consumerID="other").subscribe(TOPIC)
-    streams.add(redis, TOPIC, "a", "b")
+    second = replica(**settings, consumerID="other")
+    second.subscribe(TOPIC)
+    second.bulk_publish(TOPIC, ["a", "b"])  # A publish trims only whole nodes, so both stay.
     upkeep.wait_for_length(redis, 1)
 
 

@@ -7,6 +7,9 @@ from support.cluster import Cluster
 from support.upkeep import QUICK, TOPIC
 from support.wait import wait_until
 
+# It states a limit for its groups, and leaves the trimming to another instance.
+NEVER_TRIMS = {**QUICK, "upkeepInterval": "1h", "disableManager": True}
+
 
 @pytest.fixture(params=["node", "cluster"])
 def redis(rig, request):
@@ -73,7 +76,7 @@ def test_what_the_janitor_trims_is_counted_exactly_for_each_group(redis, replica
         old.xadd(TOPIC, {"data": "old"}, id=f"1-{number}")
     old.execute()
     streams.add(redis, TOPIC, *streams.numbered(100))
-    setup = replica(**QUICK, disableManager=True)
+    setup = replica(**NEVER_TRIMS, **limit)
     upkeep.leave_group(redis, setup, "done", deliverPolicy="new")
     for group, read in {"behind": 0, "halfway": 1_234}.items():
         upkeep.leave_group(redis, setup, group, deliverPolicy="new")
@@ -93,7 +96,7 @@ def test_what_the_janitor_trims_is_counted_exactly_for_each_group(redis, replica
 
 def test_the_janitor_counts_for_a_group_that_was_created_mid_stream(redis, replica):
     ids = streams.add(redis, TOPIC, *streams.numbered(20))
-    setup = replica(**QUICK, disableManager=True)
+    setup = replica(**NEVER_TRIMS, maxLenApprox=3)
     for group in ("placed", "counted"):
         upkeep.leave_group(redis, setup, group, deliverPolicy="new")
     redis.client.xgroup_setid(TOPIC, "placed", ids[4])

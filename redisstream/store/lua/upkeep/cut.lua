@@ -14,10 +14,11 @@ local function cut(step, rule, threshold)
 end
 
 -- The first IDs that a cut would remove, and whether there may be more.
-local function ids_to_remove(rule, threshold)
+local function ids_to_remove(rule, threshold, keep_from)
   local ids, bytes, from = {}, 0, '-'
   local most = rule == 'MAXLEN' and call('XLEN', stream) - threshold or math.huge
-  local to = rule == 'MAXLEN' and '+' or '(' .. threshold
+  local stop = rule == 'MINID' and threshold or keep_from
+  local to = stop and '(' .. stop or '+'
   while #ids < most do
     if #ids >= 1000 or bytes >= 8388608 then return ids, true end
     local page = call('XRANGE', stream, from, to, 'COUNT', math.min(most - #ids, 10))
@@ -38,14 +39,19 @@ end
 
 -- Cuts, and adds to each group's `lost` the removed entries that it had not read. That means
 -- reading the entries, so it is done only if one of the groups is far enough behind.
-local function cut_and_count(step, rule, threshold, info, counted_groups)
+-- With `keep_from`, that entry and all later ones stay.
+local function cut_and_count(step, rule, threshold, info, counted_groups, keep_from)
+  if keep_from and rule == 'MINID' then
+    if is_before(keep_from, threshold) then threshold = keep_from end
+    keep_from = nil
+  end
   local behind = {}
   for _, group in ipairs(counted_groups) do
     if may_lose(info, group, rule, threshold) then behind[#behind + 1] = group end
   end
-  if #behind == 0 then return cut(step, rule, threshold) end
+  if #behind == 0 and not keep_from then return cut(step, rule, threshold) end
 
-  local ids, more = ids_to_remove(rule, threshold)
+  local ids, more = ids_to_remove(rule, threshold, keep_from)
   if #ids == 0 then return end
   step.more = step.more or more
   step.expired = step.expired + call('XTRIM', stream, 'MAXLEN', call('XLEN', stream) - #ids)

@@ -2,20 +2,23 @@
 --#include loss
 --#include cut
 --#include abandoned
+--#include stated
 local AFTER_EVERY_ID = '18446744073709551615-18446744073709551615'
 
 -- For each setting, the announced limit that keeps the most. 0 keeps everything.
+-- Then the settings that spare no group: those that a publisher states.
 local function retention(stored)
-  local limits = {}
+  local limits, unsparing = {}, {}
   for field in pairs(stored) do
     local setting, text = string.match(field, '^want:(%a+):(%d+)$')
     if setting then
       local value, other = tonumber(text), limits[setting]
       limits[setting] = (value == 0 or other == 0) and 0 or math.max(value, other or 0)
+      if publisher_states_until(stored, setting .. ':' .. text) > 0 then unsparing[setting] = true end
     end
   end
-  if stored['dead-at'] then return {streamTTL = limits.deadLetterTTL} end
-  return limits
+  if stored['dead-at'] then return {streamTTL = limits.deadLetterTTL}, {streamTTL = true} end
+  return limits, unsparing
 end
 
 local function set_field(stored, field, value)
@@ -58,15 +61,45 @@ local function oldest_needed(limit)
 end
 
 -- Recent entries are spared: a subscription that is opening may start before them.
-local function trim_acked(step, stored, info, wanted)
-  local oldest, needed_by
-  if wanted then oldest, needed_by = oldest_needed(first_recent_id(stored, info)) end
+-- Returns a hold, {id, group}, if a group needs an entry that would otherwise have gone.
+local function trim_acked(step, stored, info)
+  local oldest, needed_by = oldest_needed(first_recent_id(stored, info))
   if oldest then cut(step, 'MINID', oldest) end
-  if flag('continued') then return end
-  -- A group blocks trimming if it has needed the same old entry since the last turn.
-  step.blocker = stored.needed == oldest and needed_by or false
+  return needed_by and {id = oldest, group = needed_by}
+end
+
+-- The oldest entry that a limit of readers must spare, as a hold, or nil. It spares what a group has
+-- yet to handle, unless that group is live or has stated the setting itself.
+local function oldest_spared(stored, setting, first)
+  local hold, slowest
+  local function consider(id, group)
+    if id and (not hold or is_before(id, hold.id)) then hold = {id = id, group = group.name} end
+  end
+  for _, group in ipairs(groups()) do
+    local known = read_group_state(group.name)
+    if (not known or known.durable) and not stored['accepts:' .. setting .. ':' .. group.name] then
+      -- A pending entry that is already gone holds nothing back.
+      local pending = group.pending > 0 and call('XPENDING', stream, group.name, first, '+', 1)[1]
+      consider(pending and pending[1], group)
+      if not slowest or is_before(group.cursor, slowest.cursor) then slowest = group end
+    end
+  end
+  if slowest then consider(id_of_next_entry(slowest.cursor), slowest) end
+  return hold
+end
+
+-- The first entry, if a cut would remove it.
+local function first_past_limit(rule, threshold)
+  if rule == 'MAXLEN' and call('XLEN', stream) <= threshold then return nil end
+  local entry = call('XRANGE', stream, '-', rule == 'MINID' and '(' .. threshold or '+', 'COUNT', 1)[1]
+  return entry and entry[1]
+end
+
+-- A group blocks trimming if it has needed the same old entry since the last turn.
+local function note_blocker(step, stored, hold)
+  step.blocker = hold and stored.needed == hold.id and hold.group or false
   set_field(stored, 'blocker', step.blocker or nil)
-  set_field(stored, 'needed', needed_by and oldest or nil)
+  set_field(stored, 'needed', hold and hold.id or nil)
 end
 
 -- A live group with no member loses nothing: its next member skips those entries anyway.
@@ -85,14 +118,25 @@ end
 local function trim()
   local step = {expired = 0, more = false, blocker = false, losses = {}}
   local stored = fields(call('HGETALL', state))
-  local limits, counted = retention(stored), groups_that_can_lose()
+  local limits, unsparing = retention(stored)
+  local counted = groups_that_can_lose()
   local info = (counted[1] or limits.trimAcked == 1) and stream_info()
   for _, group in ipairs(counted) do audit(info, group) end
 
+  local hold
+  local function apply(setting, rule, threshold)
+    if unsparing[setting] then return cut_and_count(step, rule, threshold, info, counted) end
+    local first = first_past_limit(rule, threshold)
+    if not first then return end
+    local spared = oldest_spared(stored, setting, first)
+    cut_and_count(step, rule, threshold, info, counted, spared and spared.id)
+    if spared and first_past_limit(rule, threshold) then hold = spared end
+  end
   local ttl, longest = limits.streamTTL or 0, limits.maxLenApprox or 0
-  if ttl > 0 and ttl < now then cut_and_count(step, 'MINID', (now - ttl) .. '-0', info, counted) end
-  if longest > 0 then cut_and_count(step, 'MAXLEN', longest, info, counted) end
-  trim_acked(step, stored, info, info and limits.trimAcked == 1)
+  if ttl > 0 and ttl < now then apply('streamTTL', 'MINID', (now - ttl) .. '-0') end
+  if longest > 0 then apply('maxLenApprox', 'MAXLEN', longest) end
+  if info and limits.trimAcked == 1 then hold = trim_acked(step, stored, info) or hold end
+  if not flag('continued') then note_blocker(step, stored, hold) end
 
   local after_cuts = step.expired > 0 and counted[1] and stream_info()
   for _, group in ipairs(counted) do
