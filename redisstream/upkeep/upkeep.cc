@@ -1,9 +1,20 @@
 #include "redisstream/upkeep/upkeep.h"
 
+#include <algorithm>
+
 #include "redisstream/io/system.h"
 
 namespace redisstream {
 namespace {
+
+// Upkeep waits for multiples of its periods, up to 90 intervals, and the steady clock counts only
+// 292 years. So a period of more than a year is taken as a year.
+Settings WithPeriodsInRange(Settings settings) {
+  constexpr Millis kLongestPeriod = 365 * 24h;
+  settings.upkeep_interval = std::min(settings.upkeep_interval, kLongestPeriod);
+  settings.lease = std::min(settings.lease, kLongestPeriod);
+  return settings;
+}
 
 // Whatever became of a step that comes before the messages, they were not stored.
 Error BeforeStoring(Error error) {
@@ -15,12 +26,12 @@ Error BeforeStoring(Error error) {
 
 Upkeep::Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on)
     : backend_(backend),
-      settings_(settings),
+      settings_(WithPeriodsInRange(settings)),
       token_(HostName() + '/' + backend.report.scope().component + '/' +
              RandomToken().substr(0, 8)),
-      registry_(backend, settings),
-      announcer_(backend, registry_, settings, std::move(limits_on), [this] { OnUnmanaged(); }),
-      manager_(std::make_unique<Manager>(backend, registry_, settings, token_,
+      registry_(backend, settings_),
+      announcer_(backend, registry_, settings_, std::move(limits_on), [this] { OnUnmanaged(); }),
+      manager_(std::make_unique<Manager>(backend, registry_, settings_, token_,
                                          [this] { announcer_.AnnounceAllAgain(); })) {}
 
 void Upkeep::OnUnmanaged() {

@@ -13,7 +13,7 @@ namespace redisstream {
 // One instance's share in looking after streams.
 class Upkeep {
  public:
-  // `settings` must outlive it. `limits_on` gives the retention that we want for a topic.
+  // `limits_on` gives the retention that we want for a topic.
   Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on);
 
   void FeedOpened(const std::string& topic, const std::string& group);
@@ -43,7 +43,7 @@ class Upkeep {
                            const Callback<Ok>& done, const Cancellation& cancellation);
 
   Backend& backend_;
-  const Settings& settings_;
+  const Settings settings_;
   const std::string token_;
   Registry registry_;
   Announcer announcer_;

@@ -1,5 +1,6 @@
 """Settings that make upkeep quick, and views of what it keeps in Redis."""
 
+import contextlib
 import datetime
 
 from support.wait import wait_for_value, wait_until
@@ -68,6 +69,17 @@ def wait_for_renewals(redis, count=3, topic=TOPIC):
         return len(leases - {None}) > count
 
     wait_until(renewed, "the janitor to renew its lease")
+
+
+@contextlib.contextmanager
+def commands_seen(redis):
+    """Gives a list that, after the block, has each command that Redis ran, also within scripts."""
+    commands, last = [], "ECHO the-last-command"
+    with redis.connect() as watcher, watcher.monitor() as monitor:
+        yield commands
+        redis.client.execute_command(last)
+        while (command := monitor.next_command()["command"]) != last:
+            commands.append(command)
 
 
 def millis(entry_id):
