@@ -60,12 +60,14 @@ local function entry_bytes(entry)
   return bytes
 end
 
+local MOST_COUNTED, MOST_BYTES_COUNTED = 5000, 8388608
+
 -- How many entries follow `id`, and whether that is exact: counting stops early to spare Redis.
 local function count_after(info, id)
   if not info or not info.first or not is_before(id, info.last) then return 0, true end
   if is_before(id, info.first) then return info.length, true end
   local count, bytes = 0, 0
-  while count < 5000 and bytes < 8388608 do
+  while count < MOST_COUNTED and bytes < MOST_BYTES_COUNTED do
     local page = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 10)
     for _, entry in ipairs(page) do
       count, bytes, id = count + 1, bytes + entry_bytes(entry), entry[1]
@@ -75,9 +77,13 @@ local function count_after(info, id)
   return count, false
 end
 
+-- Whether a group with this cursor has read some of the stream's entries, but not up to its last ID.
+local function is_inside(info, cursor)
+  return info.first and not is_before(cursor, info.first) and is_before(cursor, info.last)
+end
+
 -- How many entries a group has yet to read. Redis's `lag` is wrong once a trim passes the cursor.
 local function unread(info, group)
-  local inside = info.first and not is_before(group.cursor, info.first) and is_before(group.cursor, info.last)
-  if inside and group.lag then return math.min(group.lag, info.length), true end
+  if group.lag and is_inside(info, group.cursor) then return math.min(group.lag, info.length), true end
   return count_after(info, group.cursor)
 end

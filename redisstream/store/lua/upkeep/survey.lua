@@ -1,6 +1,7 @@
 -- Reads a topic's figures. With `trim`, it first trims the stream if that has no janitor.
 --#include trim
 --#include role_lease
+--#include lags
 local schedule = KEYS[3]
 check_format(state)
 local result = {now = now, janitor = lease_holder(state, 'janitor') or false}
@@ -11,6 +12,9 @@ result.length = info and info.length or false
 result.scheduled = call('ZCARD', schedule)
 result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2] or false
 result.dead_at, result.blocker = stored['dead-at'] or 0, stored.blocker or false
+
+local existing = groups()
+local lags = unread_by_group(info, existing)
 
 -- `group` is nil if only our record of it is left.
 local function describe(name, group)
@@ -30,16 +34,16 @@ local function describe(name, group)
     end
   end
   row.cursor, row.pending = group.cursor, group.pending
-  -- Dead pods leave many groups, and what those would skip is not worth counting entry by entry.
+  -- The next member of an unused live group skips these entries, so only Redis's own count is shown.
   local unused = known and not known.durable and known.ends <= now and not row.foreign
-  row.lag = unused and not group.lag and 0 or unread(info, group)
+  row.lag = unused and not group.lag and 0 or lags[name]
   local oldest = call('XPENDING', stream, name)[2] or row.lag > 0 and id_of_next_entry(group.cursor)
   if oldest then row.oldest_age = math.max(now - id_millis(oldest), 0) end
   return record(row)
 end
 
 result.groups = {}
-for _, group in ipairs(groups()) do
+for _, group in ipairs(existing) do
   table.insert(result.groups, describe(group.name, group))
   stored['group:' .. group.name] = nil
 end
