@@ -5,7 +5,19 @@
 
 namespace redisstream {
 
-void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled> messages,
+std::span<Scheduled> FirstStepOf(std::span<Scheduled> messages) {
+  constexpr std::size_t kMostMessages = 500;  // Each takes five arguments.
+  constexpr std::size_t kMostBytes = std::size_t{4} << 20;
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  while (count < messages.size() && count < kMostMessages && bytes < kMostBytes) {
+    const StoredMessage& message = messages[count++].message;
+    bytes += message.data.size() + message.metadata.size();
+  }
+  return messages.first(count);
+}
+
+void Schedule(Backend& backend, const std::string& topic, std::span<Scheduled> messages,
               const Cancellation& cancellation, Callback<NextDue> done) {
   ScriptCall call("schedule", TopicKeys(topic).ForSchedule());
   for (Scheduled& scheduled : messages) {

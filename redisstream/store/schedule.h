@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "redisstream/model/delay.h"
 #include "redisstream/store/backend.h"
@@ -17,8 +18,12 @@ struct Scheduled {
 // When the topic's next message is due, by Redis's clock.
 using NextDue = std::optional<std::int64_t>;
 
-// With no messages, it only checks that the topic could take some.
-void Schedule(Backend& backend, const std::string& topic, std::vector<Scheduled> messages,
+// The first of these messages: as many as Redis can store in one short step, and at least one.
+std::span<Scheduled> FirstStepOf(std::span<Scheduled> messages);
+
+// Stores the messages in one step, and moves from them. With none, it only checks that the topic
+// could take some.
+void Schedule(Backend& backend, const std::string& topic, std::span<Scheduled> messages,
               const Cancellation& cancellation, Callback<NextDue> done);
 
 // Moves a bounded number of due messages into the stream, and reports them as published.

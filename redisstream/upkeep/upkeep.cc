@@ -22,6 +22,14 @@ Error BeforeStoring(Error error) {
   return error;
 }
 
+Error AfterStoring(std::size_t stored, Error error) {
+  if (stored > 0) {
+    error.message = "the first " + std::to_string(stored) +
+                    " delayed messages are stored and will be delivered; then: " + error.message;
+  }
+  return error;
+}
+
 }  // namespace
 
 Upkeep::Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn limits_on)
@@ -58,32 +66,39 @@ void Upkeep::FeedClosed(const std::string& topic) {
 // A topic that Redis refuses must not be registered: the manager could neither visit nor unlist it.
 void Upkeep::ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
                          const Callback<Ok>& done, const Cancellation& cancellation) {
+  const auto job =
+      std::make_shared<Scheduling>(Scheduling{topic, std::move(messages), done, cancellation});
   Schedule(backend_, topic, {}, cancellation,
-           lifetime_.Bind([this, topic, messages = std::move(messages), done,
-                           cancellation](const Result<NextDue>& checked) mutable {
-             if (!checked.ok()) return done(BeforeStoring(checked.error()));
-             RegisterAndSchedule(topic, std::move(messages), done, cancellation);
+           lifetime_.Bind([this, job](const Result<NextDue>& checked) {
+             checked.ok() ? RegisterAndSchedule(job) : job->done(BeforeStoring(checked.error()));
            }));
 }
 
 // The topic is registered before, so that the manager finds the messages even if we die, and again
 // after, in case it looked in between and found nothing.
-void Upkeep::RegisterAndSchedule(const std::string& topic, std::vector<Scheduled> messages,
-                                 const Callback<Ok>& done, const Cancellation& cancellation) {
-  const auto registered = lifetime_.Bind([this, done](const Result<bool>& managed) {
+void Upkeep::RegisterAndSchedule(const std::shared_ptr<Scheduling>& job) {
+  const std::int64_t due = job->messages.front().delay.DueAt(backend_.clock.Now());
+  registry_.Register(job->topic, due, lifetime_.Bind([this, job](const Result<bool>& managed) {
+    managed.ok() ? ScheduleRest(job) : job->done(BeforeStoring(managed.error()));
+  }));
+}
+
+// Each step waits for the one before, so Redis serves others in between, and a failure leaves no
+// gap.
+void Upkeep::ScheduleRest(const std::shared_ptr<Scheduling>& job) {
+  const auto registered = lifetime_.Bind([this, job](const Result<bool>& managed) {
     if (managed.ok() && !*managed) OnUnmanaged();
-    done(managed.ok() ? Status(Ok{}) : Error{ErrorKind::kUnanswered, managed.error().message});
+    job->done(managed.ok() ? Status(Ok{}) : Error{ErrorKind::kUnanswered, managed.error().message});
   });
-  const auto stored = lifetime_.Bind([this, topic, done, registered](const Result<NextDue>& due) {
-    due.ok() ? registry_.Register(topic, *due, registered) : done(due.error());
-  });
-  const std::int64_t due = messages.front().delay.DueAt(backend_.clock.Now());
-  registry_.Register(topic, due,
-                     lifetime_.Bind([this, topic, messages = std::move(messages), done, stored,
-                                     cancellation](const Result<bool>& managed) mutable {
-                       if (!managed.ok()) return done(BeforeStoring(managed.error()));
-                       Schedule(backend_, topic, std::move(messages), cancellation, stored);
-                     }));
+  const std::span<Scheduled> step = FirstStepOf(std::span(job->messages).subspan(job->stored));
+  const auto stored =
+      lifetime_.Bind([this, job, registered, count = step.size()](const Result<NextDue>& due) {
+        if (!due.ok()) return job->done(AfterStoring(job->stored, due.error()));
+        job->stored += count;
+        if (job->stored < job->messages.size()) return ScheduleRest(job);
+        registry_.Register(job->topic, *due, registered);
+      });
+  Schedule(backend_, job->topic, step, job->cancellation, stored);
 }
 
 void Upkeep::Resign(Callback<Ok> done) {

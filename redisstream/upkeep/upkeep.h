@@ -21,7 +21,8 @@ class Upkeep {
   void PublishedTo(const std::string& topic) { announcer_.PublishedTo(topic); }
   void BuriedIn(const std::string& stream) { announcer_.BuriedIn(stream); }
 
-  // Keeps messages in Redis until the manager produces them.
+  // Keeps messages in Redis until the manager produces them. Many are stored in several steps, and
+  // a failure leaves those of the earlier steps.
   void ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
                    const Callback<Ok>& done, const Cancellation& cancellation);
 
@@ -38,9 +39,17 @@ class Upkeep {
     std::unique_ptr<Janitor> janitor;
   };
 
+  struct Scheduling {
+    std::string topic;
+    std::vector<Scheduled> messages;
+    Callback<Ok> done;
+    Cancellation cancellation;
+    std::size_t stored = 0;
+  };
+
   void OnUnmanaged();
-  void RegisterAndSchedule(const std::string& topic, std::vector<Scheduled> messages,
-                           const Callback<Ok>& done, const Cancellation& cancellation);
+  void RegisterAndSchedule(const std::shared_ptr<Scheduling>& job);
+  void ScheduleRest(const std::shared_ptr<Scheduling>& job);
 
   Backend& backend_;
   const Settings settings_;

@@ -1,8 +1,11 @@
 """Large jobs reach Redis in short steps."""
 
+import re
+
+import grpc
 import pytest
 
-from support import upkeep
+from support import streams, upkeep
 from support.cli import Operator, columns
 from support.upkeep import QUICK, TOPIC
 
@@ -36,3 +39,41 @@ def test_a_survey_counts_once_for_all_groups_that_have_no_lag(rig, redis, replic
     manager = replica(**QUICK | {"upkeepInterval": "1s", "leaseDuration": "10s"}).component
     for group in ("pod0", "pod50", "pod99"):
         manager.wait_for_metric("group_lag", lags[group], group=group)
+
+
+def argument_counts(redis):
+    """Of each script in the slow log, which keeps 31 arguments and says how many more there are."""
+    entries = redis.client.execute_command("SLOWLOG", "GET", 100_000)
+    more = [re.match(r"\.\.\. \((\d+) more arguments", entry[3][-1]) for entry in entries]
+    return [31 + int(match[1]) for match in more if match]
+
+
+def test_a_bulk_of_delayed_messages_is_stored_in_steps_and_keeps_its_order(redis, replica):
+    client = replica(disableManager=True)
+    redis.client.config_set("slowlog-max-len", 100_000)
+    redis.client.config_set("slowlog-log-slower-than", 0)
+    texts = streams.numbered(2_001)
+    assert not client.bulk_publish(TOPIC, texts, deliverAfter="1ms").failed_entries
+    assert 0 < max(argument_counts(redis)) <= 3_000
+    assert redis.client.zcard(upkeep.key("schedule")) == len(texts)
+    assert client.component.metric("scheduled_total", topic=TOPIC) == len(texts)
+
+    replica()
+    upkeep.wait_for_length(redis, len(texts))
+    assert streams.stored(redis, TOPIC) == texts
+
+
+def test_a_bulk_that_fails_part_way_says_what_is_stored(rig, redis, replica):
+    proxy = rig.proxy(redis)
+    client = replica(**proxy.settings, disableManager=True)
+    client.publish("warm-up", "loads the scripts", deliverAfter="1h")
+    proxy.cut_reply(request_has="\r\nm501\r\n")
+    texts = streams.numbered(1_200)
+    with pytest.raises(grpc.RpcError, match=r"the first 500 delayed .* may or may not"):
+        client.bulk_publish(TOPIC, texts, deliverAfter="1ms")
+
+    # The second step ran, though its reply was lost, and the third was never sent.
+    assert redis.client.zcard(upkeep.key("schedule")) == 1_000
+    replica(upkeepInterval="1s")
+    upkeep.wait_for_length(redis, 1_000)
+    assert streams.stored(redis, TOPIC) == texts[:1_000]

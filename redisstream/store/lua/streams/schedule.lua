@@ -3,11 +3,9 @@
 local stream, state, schedule, bodies = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 check_format(state)
 call('XLEN', stream) -- Fails if the key is no stream.
-if #list == 0 then
-  call('HSET', state, 'format', FORMAT, 'scheduling', now + 10000)
-  return record{next_due = false}
-end
-call('HSET', state, 'format', FORMAT)
+-- This keeps the topic listed until the next step, even if all that is stored so far is produced.
+call('HSET', state, 'format', FORMAT, 'scheduling', now + 10000)
+if #list == 0 then return record{next_due = false} end
 for i = 1, #list, 5 do
   local due = list[i + 1] + (list[i] == 'after' and now or 0)
   local name = string.format('%016d', call('HINCRBY', bodies, 'sequence', 1))
