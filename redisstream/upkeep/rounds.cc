@@ -8,6 +8,7 @@ namespace redisstream {
 namespace {
 
 constexpr int kIntervalsThatAlertsLast = 6;
+constexpr int kGroupsExpiredAtOnce = 20;
 
 // Whether a group of ours is gone, or is live and has had no member for its inactiveThreshold.
 bool IsUnused(const GroupFigures& group, std::int64_t now) {
@@ -62,15 +63,16 @@ void Rounds::RemoveUnused(const Registration& topic, const TopicFigures& figures
   std::map<std::string, TimePoint>& unused_since = seen_[topic.topic].unused_since;
   const auto before = std::exchange(unused_since, {});
   bool has_our_group = false;
+  std::vector<std::string> expired;
   for (const GroupFigures& group : figures.groups) {
     if (group.policy.empty()) continue;
     has_our_group = true;
     if (!IsUnused(group, figures.now)) continue;
     const TimePoint since = before.contains(group.name) ? before.at(group.name) : Clock::now();
     unused_since[group.name] = since;
-    if (Clock::now() - since >= settings_.lease)
-      ExpireGroup(backend_, topic.topic, group.name, settings_.lease, check);
+    if (Clock::now() - since >= settings_.lease) expired.push_back(group.name);
   }
+  Expire(topic.topic, std::move(expired), page);
   // A publisher may have died between scheduling a message and saying when it is due.
   if (figures.next_due) registry_.Conclude(topic, figures.next_due, false, check);
   if (has_our_group || figures.next_due || figures.length.value_or(0) > 0) return;
@@ -79,6 +81,25 @@ void Rounds::RemoveUnused(const Registration& topic, const TopicFigures& figures
                 if (!forgotten.ok()) return check(forgotten.error());
                 if (*forgotten) registry_.Conclude(topic, {}, true, check);
               }));
+}
+
+// A few at a time, since Redis runs all that one connection has sent before it serves another, and
+// leases are renewed on this connection too.
+void Rounds::Expire(const std::string& topic, std::vector<std::string> groups, const Page& page) {
+  struct Step {
+    std::vector<std::string> rest;
+    int unanswered = 0;
+  };
+  const auto step = std::make_shared<Step>(Step{std::move(groups)});
+  const auto answered = lifetime_.Bind([this, topic, step, page](const Status& status) {
+    if (!status.ok()) Fail(topic, status.error());
+    if (--step->unanswered == 0) Expire(topic, std::move(step->rest), page);
+  });
+  while (!step->rest.empty() && step->unanswered < kGroupsExpiredAtOnce) {
+    ++step->unanswered;
+    ExpireGroup(backend_, topic, step->rest.back(), settings_.lease, answered);
+    step->rest.pop_back();
+  }
 }
 
 void Rounds::Record(const std::string& topic, TopicFigures figures) {

@@ -30,6 +30,7 @@ class Rounds {
   void Fetch();
   void Visit(const Registration& topic, bool continued, const Page& page);
   void RemoveUnused(const Registration& topic, const TopicFigures& figures, const Page& page);
+  void Expire(const std::string& topic, std::vector<std::string> groups, const Page& page);
   void Record(const std::string& topic, TopicFigures figures);
   void EndRound();
   void ReportAlerts(const std::string& topic, const std::vector<Alert>& from,

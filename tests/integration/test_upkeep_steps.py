@@ -8,6 +8,7 @@ import pytest
 from support import streams, upkeep
 from support.cli import Operator, columns
 from support.upkeep import QUICK, TOPIC
+from support.wait import wait_until
 
 
 def calls(redis, *commands):
@@ -77,3 +78,23 @@ def test_a_bulk_that_fails_part_way_says_what_is_stored(rig, redis, replica):
     replica(upkeepInterval="1s")
     upkeep.wait_for_length(redis, 1_000)
     assert streams.stored(redis, TOPIC) == texts[:1_000]
+
+
+def test_groups_that_expire_together_do_not_each_list_the_others(redis, replica):
+    pods = streams.numbered(205, "pod")
+    setup = redis.client.pipeline(transaction=False)
+    for pod in pods:
+        setup.xgroup_create(TOPIC, pod, "0", mkstream=True)
+    records = {f"group:{pod}": "live 1 1" for pod in [*pods, "destroyed-by-hand"]}
+    setup.hset(upkeep.key("state"), mapping={"format": 1, **records})
+    setup.hset(upkeep.REGISTRY + "topics", TOPIC, "stamp").execute()
+
+    with upkeep.commands_seen(redis) as commands:
+        replica(upkeepInterval="1s", leaseDuration="1s")
+        wait_until(
+            lambda: not redis.client.exists(upkeep.key("state")), "the topic to be forgotten"
+        )
+    assert upkeep.groups(redis) == set()
+    # Only a visit lists the groups, and each visit reads the number of delayed messages.
+    visits = commands.count(f"ZCARD {upkeep.key('schedule')}")
+    assert 0 < commands.count(f"XINFO GROUPS {TOPIC}") <= 2 * visits

@@ -1,7 +1,10 @@
 -- Destroys a live group that has had no member for its inactiveThreshold, or forgets a group that
 -- is gone, with our keys for it.
 --#include member
-local known, exists = read_group_state(group), find_group(group) ~= nil
+-- This also tells whether the group exists, at a cost that does not grow with the other groups.
+local held = redis.pcall('XPENDING', stream, group)
+if held.err and not string.find(held.err, 'NOGROUP', 1, true) then return held end
+local known, exists = read_group_state(group), not held.err
 local kept = record{destroyed = false}
 if not known or known.ends + number('grace') > now then return kept end
 if exists then
@@ -11,7 +14,6 @@ if exists then
   end
 end
 
-local held = exists and call('XPENDING', stream, group)
 if exists then call('XGROUP', 'DESTROY', stream, group) end
 forget_group_state(group)
 call('UNLINK', members, retries, wake, notes)
