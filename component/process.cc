@@ -84,7 +84,7 @@ class Process : Observer {
              }},
             {"/metrics", [this, check](const auto& reply) {
                check([this, reply](const std::string& problem) {
-                 reply({200, metrics_.Scrape(instances_, problem.empty())});
+                 reply({200, metrics_.Scrape(instances_, problem.empty(), log_.dropped_lines())});
                });
              }}};
   }
@@ -133,12 +133,8 @@ Status Run(Loop& loop, Log& log, const Options& options) {
   return Process(loop, log, options, **socket).Run();
 }
 
-}  // namespace
-
-int Serve(const Options& options) {
-  RaiseOpenFileLimit();
-  Loop loop;
-  Log log(loop, options);
+// Returns the exit status, having logged the reason for it.
+int RunToExit(Loop& loop, Log& log, const Options& options) {
   const int own_handles = loop.handles();
   const Status status = Run(loop, log, options);
   log.Flush();  // First, or Settle would wait for the log's timer.
@@ -156,6 +152,17 @@ int Serve(const Options& options) {
   }
   log.On({}, {EventKind::kNotice, "stopped"});
   return 0;
+}
+
+}  // namespace
+
+int Serve(const Options& options) {
+  RaiseOpenFileLimit();
+  Loop loop;
+  Log log(loop, options);
+  const int status = RunToExit(loop, log, options);
+  log.Finish();
+  return status;
 }
 
 }  // namespace redisstream

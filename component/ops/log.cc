@@ -1,7 +1,8 @@
 #include "component/ops/log.h"
 
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 
 #include <nlohmann/json.hpp>
 
@@ -14,6 +15,26 @@ namespace {
 using enum EventKind;
 
 constexpr Millis kSummaryInterval = 10s;
+constexpr Millis kLogRetry = 10ms;
+
+// At the exit, how long the reader may take nothing, and how long it may take in all.
+constexpr Millis kReaderSilenceLimit = 2s;
+constexpr Millis kLastLinesLimit = 10s;
+
+class OutputSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  explicit OutputSink(LogOutput& output) : output_(output) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    output_.Add({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+  LogOutput& output_;
+};
 
 spdlog::level::level_enum LevelOf(EventKind kind) {
   switch (kind) {
@@ -50,9 +71,9 @@ bool CountsEntries(EventKind kind) { return kind <= kPublishFailed; }
 
 Log::Log(Loop& loop, const Options& options)
     : json_(options.log_format == "json"),
-      logger_(
-          std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::stderr_sink_mt>())),
-      timer_(loop, [this] { Summarise(); }) {
+      logger_(std::make_shared<spdlog::logger>("", std::make_shared<OutputSink>(output_))),
+      timer_(loop, [this] { Summarise(); }),
+      drain_(loop, [this] { Drain(); }) {
   logger_->set_level(spdlog::level::from_str(options.log_level));
   logger_->set_pattern(
       json_ ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v)" : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
@@ -78,6 +99,25 @@ void Log::On(const Scope& scope, const Event& event) {
 }
 
 void Log::Write(const Scope& scope, const Event& event, bool summary) {
+  Drain();  // A reader that has caught up makes room for this line.
+  Append(scope, event, summary);
+  Drain();
+}
+
+// True if no line is left waiting.
+bool Log::Drain() {
+  while (output_.WriteWaiting()) {
+    const std::int64_t gap = output_.TakeGap();
+    if (gap == 0) return true;
+    const std::string text =
+        std::to_string(gap) + " log lines were dropped, because standard error did not take them";
+    Append({}, {kFault, text}, false);
+  }
+  drain_.NoLaterThan(Clock::now() + kLogRetry);
+  return false;
+}
+
+void Log::Append(const Scope& scope, const Event& event, bool summary) {
   std::string text(event.detail.empty() ? Name(event.kind) : event.detail);
   if (event.kind == kRecovered) text = "over: " + text;
   if (summary) text += " (repeated)";
@@ -130,6 +170,14 @@ void Log::Summarise() {
 void Log::Flush() {
   Summarise();
   timer_.At(kNever);
+  drain_.At(kNever);
+}
+
+void Log::Finish() {
+  const TimePoint limit = Clock::now() + kLastLinesLimit;
+  while (!Drain() && Clock::now() < limit) {
+    if (!output_.AwaitRoom(kReaderSilenceLimit)) return;
+  }
 }
 
 }  // namespace redisstream

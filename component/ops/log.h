@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 
+#include "component/ops/log_output.h"
 #include "component/options.h"
 #include "redisstream/io/loop.h"
 #include "redisstream/model/event.h"
@@ -21,8 +22,13 @@ class Log : public Observer {
 
   void On(const Scope& scope, const Event& event) override;
 
-  // Writes the sums that are owed, and stops the timer.
+  // Writes the sums that are owed, and stops the timers.
   void Flush();
+
+  // The last call before the exit. It gives a slow reader a bounded time to take the waiting lines.
+  void Finish();
+
+  [[nodiscard]] std::int64_t dropped_lines() const { return output_.dropped(); }
 
  private:
   using Key = std::tuple<Scope, EventKind, std::string>;
@@ -33,14 +39,18 @@ class Log : public Observer {
   };
 
   void Write(const Scope& scope, const Event& event, bool summary);
+  void Append(const Scope& scope, const Event& event, bool summary);
+  bool Drain();
   bool WriteRepeats(const Key& key, Repeats& repeats);
   void Forget(const Scope& scope, std::optional<EventKind> only);
   void Summarise();
 
   const bool json_;
+  LogOutput output_;
   std::shared_ptr<spdlog::logger> logger_;
   std::map<Key, Repeats> repeats_;
   Timer timer_;
+  Timer drain_;
 };
 
 }  // namespace redisstream

@@ -27,6 +27,8 @@ constexpr Metric kAge{"message_age_seconds", MetricType::Histogram,
 constexpr Metric kReconnects{"reconnects_total", MetricType::Counter,
                              "Connections to Redis made after a failure."};
 constexpr Metric kReady{"ready", MetricType::Gauge, "1 while /readyz answers 200."};
+constexpr Metric kDroppedLogLines{"log_lines_dropped_total", MetricType::Counter,
+                                  "Log lines that standard error did not take."};
 constexpr auto kCounters = std::to_array<Counter>({
     {kPublished, false, {"published_total", MetricType::Counter, "Messages stored in the stream."}},
     {kPublishFailed,
@@ -115,9 +117,11 @@ void Metrics::Expose(const Scope& scope, const Series& series, Exposition& out) 
   }
 }
 
-std::string Metrics::Scrape(const Instances& instances, bool ready) {
+std::string Metrics::Scrape(const Instances& instances, bool ready,
+                            std::int64_t dropped_log_lines) {
   Exposition out;
   out.Add(kReady).gauge.value = ready ? 1 : 0;
+  out.Add(kDroppedLogLines).counter.value = static_cast<double>(dropped_log_lines);
   for (const auto& [scope, series] : series_) Expose(scope, series, out);
   for (Client* client : instances.Clients()) {
     const std::string& name = client->report().scope().component;

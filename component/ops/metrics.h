@@ -23,7 +23,7 @@ class Metrics : public Observer {
 
   // Prometheus text. The series of a closed feed or a removed instance are in one more scrape, and
   // then gone.
-  std::string Scrape(const Instances& instances, bool ready);
+  std::string Scrape(const Instances& instances, bool ready, std::int64_t dropped_log_lines);
 
  private:
   struct Series {
