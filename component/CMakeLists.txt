@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
-pkg_check_modules(OPS REQUIRED IMPORTED_TARGET prometheus-cpp-core cpp-httplib)
+pkg_check_modules(OPS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(dapr-redisstream ${sources})

@@ -1,20 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <thread>
 
-#include "redisstream/io/http_client.h"
+#include "component/ops/http_exchange.h"
 #include "redisstream/model/address.h"
-
-namespace httplib {
-class Server;
-}
 
 namespace redisstream {
 
-// Serves GET requests from threads of its own. Routes run on the loop, so a stalled loop gives 503.
+// Serves GET requests from one thread of its own, which waits for no single client. Routes run on
+// the loop, so a stalled loop gives 503.
 class HttpServer {
  public:
   using Respond = std::function<void(HttpResponse)>;
@@ -27,10 +25,21 @@ class HttpServer {
   ~HttpServer();
 
  private:
-  HttpServer();
+  class Mailbox;
 
-  std::unique_ptr<httplib::Server> server_;
-  std::shared_ptr<std::atomic<bool>> closing_ = std::make_shared<std::atomic<bool>>(false);
+  HttpServer(Loop& loop, int socket, Routes routes, std::shared_ptr<Mailbox> mailbox);
+
+  void Run();
+  void Accept();
+  void Route(std::uint64_t number, const std::string& path);
+  void Shed();
+
+  Loop& loop_;
+  const int socket_;
+  const Routes routes_;
+  const std::shared_ptr<Mailbox> mailbox_;
+  std::uint64_t accepted_ = 0;
+  std::map<std::uint64_t, HttpExchange> exchanges_;  // Numbered from the oldest.
   std::thread thread_;
 };
 
