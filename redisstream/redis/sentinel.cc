@@ -83,7 +83,7 @@ class Sentinels : public Topology {
       const SentinelWatch::View& view = *watch->view();
       ++answers;
       if (view.failing_over) {
-        // The leader still shows the old address after the others have moved on.
+        // Our view of the leader can be older than that of a sentinel which has moved on.
         failing_over = failing_over || !master_ || view.master == master_->master;
       } else if (newest == nullptr || view.epoch > newest->epoch) {
         newest = &view;

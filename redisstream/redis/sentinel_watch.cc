@@ -58,6 +58,12 @@ void SentinelWatch::Ask() {
                          peers_.push_back(AddressIn(peer));
                      }
                    });
+  questions_->Send({"", {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", master_name_}},
+                   [this](const Result<Reply>& reply) {
+                     advertised_.reset();
+                     if (reply.ok() && reply->items.size() == 2)
+                       advertised_ = Address{reply->At(0).text, reply->At(1).text};
+                   });
   questions_->Send({"", {"SENTINEL", "MASTER", master_name_}},
                    [this](const Result<Reply>& reply) { OnMaster(reply); });
 }
@@ -67,8 +73,7 @@ void SentinelWatch::OnMaster(const Result<Reply>& reply) {
   if (outdated_) return poll_.After(0ms);
   backoff_.Reset();
   if (reply.ok()) {
-    view_ = View{AddressIn(*reply), reply->Field("config-epoch").Number(),
-                 Contains(reply->Field("flags").text, "failover_in_progress")};
+    view_ = ViewOf(*reply);
   } else {
     const std::string& cause = reply.error().message;
     const char* hint = Contains(cause, "unknown command")
@@ -79,6 +84,18 @@ void SentinelWatch::OnMaster(const Result<Reply>& reply) {
   }
   poll_.After(view_.ok() && view_->failing_over ? kFailoverInterval : kCalmInterval);
   changed_();
+}
+
+// The leader of a failover describes the old master until every other replica has copied the new
+// one, which can take minutes. But the outcome is final once it has seen the promotion: from then
+// on it has the new epoch, and advertises the new address to clients and to the other sentinels.
+SentinelWatch::View SentinelWatch::ViewOf(const Reply& fields) const {
+  const Address described = AddressIn(fields);
+  const std::int64_t epoch = fields.Field("config-epoch").Number();
+  const std::string& state = fields.Field("failover-state").text;
+  const bool promoted = state == "reconf_slaves" || state == "update_config";
+  if (promoted && advertised_ && *advertised_ != described) return {*advertised_, epoch, false};
+  return {described, epoch, Contains(fields.Field("flags").text, "failover_in_progress")};
 }
 
 // If this is refused, polling still follows a failover, only later.

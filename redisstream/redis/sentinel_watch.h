@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "redisstream/model/backoff.h"
@@ -15,7 +16,7 @@ class SentinelWatch {
   struct View {
     Address master;
     std::int64_t epoch = 0;
-    bool failing_over = false;
+    bool failing_over = false;  // `master` is being replaced, and no replica is promoted yet.
   };
 
   SentinelWatch(const Dialer& dialer, Address address, std::string master_name,
@@ -32,6 +33,7 @@ class SentinelWatch {
  private:
   void Ask();
   void OnMaster(const Result<Reply>& reply);
+  [[nodiscard]] View ViewOf(const Reply& fields) const;
   void Subscribe();
   void OnEvent(const Reply& event);
 
@@ -42,7 +44,8 @@ class SentinelWatch {
   std::function<void(const Error&)> events_refused_;
   Result<View> view_;
   std::vector<Address> peers_;
-  bool outdated_ = false;  // An event came after the question now in flight was asked.
+  std::optional<Address> advertised_;  // Its last answer to GET-MASTER-ADDR-BY-NAME.
+  bool outdated_ = false;              // An event came after the question now in flight was asked.
   Backoff backoff_{50ms, 1s};
   Timer poll_;
   std::unique_ptr<Connection> questions_;
