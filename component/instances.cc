@@ -8,13 +8,19 @@
 namespace redisstream {
 namespace {
 
-// daprd allows Init 5 s. These add up to less.
+// By default daprd allows Init 5 s. These add up to less.
 constexpr Millis kConnectLimit = 4s;
 constexpr Millis kAnswerLimit = 200ms;
 constexpr Millis kHandOverLimit = 500ms;
 
 // An idle daprd has no connection whose closing would tell us that it has exited.
 constexpr Millis kExitPoll = 1s;
+
+// Init is not told daprd's `initTimeout`, so a raised `dialTimeout` is the sign that it may wait.
+Millis ConnectLimit(const Settings& settings) {
+  const bool raised = settings.dial_timeout > ConnectionSettings().dial_timeout;
+  return raised ? settings.dial_timeout : kConnectLimit;
+}
 
 std::string Describe(const Settings& settings) {
   std::vector<std::string> pairs;
@@ -71,14 +77,15 @@ void Instances::Init(const Caller& caller, const Metadata& metadata, Callback<Ok
   auto client = MakeClient(instance, *settings);
   if (!client.ok()) return EndInit(attempt, client.error());
 
+  const Millis limit = ConnectLimit(*settings);
   starting.settings = std::move(*settings);
   starting.client = std::move(*client);
   starting.limit = std::make_unique<Timer>(loop_, [this, attempt] {
     EndInit(attempt, Error{ErrorKind::kUnsent,
                            "Redis did not answer in time; check redisHost and enableTLS"});
   });
-  starting.limit->After(kConnectLimit + kAnswerLimit);
-  starting.client->Connect(Clock::now() + kConnectLimit, [this, attempt](const Status& status) {
+  starting.limit->After(limit + kAnswerLimit);
+  starting.client->Connect(Clock::now() + limit, [this, attempt](const Status& status) {
     if (starting_.contains(attempt)) status.ok() ? Install(attempt) : EndInit(attempt, status);
   });
 }
