@@ -160,3 +160,19 @@ def test_a_daprd_that_reconnects_with_no_init_goes_on_publishing(rig, redis, com
     assert redis.client.xlen(TOPIC) == 2
     assert len(component.events("notice", "settings:")) == 1
     assert component.ready()
+
+
+def test_another_apps_init_leaves_a_hidden_idle_daprd_its_instance(rig, redis):
+    component = rig.component("--daprd-idle-timeout=0", contained=True)
+    folder = rig.folder("relay")
+    relay = Relay(str(folder / component.socket_path.name), str(component.socket_path))
+    rig.own(relay, rig.callers)
+    idle = rig.sidecar(OURS, redis, component=SimpleNamespace(socket_folder=folder))
+    idle.publish(TOPIC, "before")
+    relay.cut()
+
+    its_redis = rig.redis()
+    other = rig.sidecar(OURS, its_redis, component=component, settings={"consumerID": "other"})
+    other.publish(TOPIC, "its own")
+    wait_until(lambda: idle.publish(TOPIC, "after") is None, "a publish", ignoring=grpc.RpcError)
+    assert (redis.client.xlen(TOPIC), its_redis.client.xlen(TOPIC)) == (2, 1)
