@@ -34,7 +34,9 @@ class Client {
   // Feeds::Subscribe, with the rules for Dapr's outbox applied.
   void Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
                  const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold) {
-    feeds_.Subscribe(id, subscriber, topic, outbox_.OnSubscribe(topic, metadata), std::move(hold));
+    const std::optional<Metadata> for_outbox = outbox_.OnSubscribe(topic, metadata);
+    feeds_.Subscribe(id, subscriber, topic, for_outbox.value_or(metadata), std::move(hold),
+                     for_outbox.has_value());
   }
 
   Publisher& publisher() { return *publisher_; }

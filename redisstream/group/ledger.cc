@@ -115,7 +115,7 @@ void Ledger::TimeOut(EntryId id, const std::string& cause, bool moves_on, TimePo
   Held& held = Expect(id, State::kSent);
   if (going_alone_ == id) going_alone_.reset();
   const int failures = ++held.entry->failures;
-  if (auto drop = policy_.AfterFailure(*held.entry, SinceFirstDelivery(held, now), cause))
+  if (auto drop = policy_.AfterTimeout(*held.entry, SinceFirstDelivery(held, now), cause))
     return End(held, std::move(*drop), now);
   held.cause = cause;
   command::Record record = RecordOf(held, now);

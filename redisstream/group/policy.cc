@@ -28,7 +28,7 @@ Drop Policy::GiveUp(std::string cause, EventKind reason) const {
 std::optional<Drop> Policy::OnArrival(const Entry& entry) const {
   const bool selected = settings_.tags.Matches(Trim(Lookup(entry.message.metadata, "tag"))) &&
                         !(settings_.no_local && entry.origin == settings_.group);
-  if (selected) return {};
+  if (selected || settings_.outbox) return {};
   return Drop{EventKind::kFiltered, "not selected by tags or noLocal"};
 }
 
@@ -58,6 +58,17 @@ std::optional<Drop> Policy::AfterFailure(const Entry& entry, Millis since_first_
   if (IsStale(since_first_delivery + RetryWait(entry.failures)))
     return GiveUp(cause, EventKind::kStale);
   return {};
+}
+
+// daprd never answers for an outbox event whose state is missing, so each further attempt would
+// only hang another daprd.
+std::optional<Drop> Policy::AfterTimeout(const Entry& entry, Millis since_first_delivery,
+                                         const std::string& cause) const {
+  if (!settings_.outbox) return AfterFailure(entry, since_first_delivery, cause);
+  return GiveUp(cause +
+                ": most likely this outbox event's transaction was rolled back, or it was already "
+                "forwarded. daprd looks for its state for ever, and a serial daprd must be "
+                "restarted to go on");
 }
 
 bool Policy::IsTooOldFor(const Entry& entry, EntryId start) const {

@@ -62,6 +62,8 @@ class Policy {
   [[nodiscard]] std::optional<Drop> AtItsTurn(const Entry& entry, const Turn& turn) const;
   [[nodiscard]] std::optional<Drop> AfterFailure(const Entry& entry, Millis since_first_delivery,
                                                  const std::string& cause) const;
+  [[nodiscard]] std::optional<Drop> AfterTimeout(const Entry& entry, Millis since_first_delivery,
+                                                 const std::string& cause) const;
   [[nodiscard]] Drop GiveUp(std::string cause, EventKind reason = EventKind::kGivenUp) const;
 
   // Whether the entry is from before a subscription that opened when the stream ended at `start`,

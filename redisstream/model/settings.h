@@ -79,6 +79,7 @@ struct DeliverySettings {
   bool no_local = false;
   std::int64_t max_message_bytes = std::int64_t{4} << 20;
   Millis lease = 10s;
+  bool outbox = false;  // No key sets this: it marks daprd's subscription to its outbox.
 };
 
 // For each limit, unset leaves it to other Components, and off means "keep".

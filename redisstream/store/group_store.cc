@@ -122,6 +122,7 @@ void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
   Run(LeaseCall("join", settings_.policy)
           .With("ready", true)
           .With("start", join.start)
+          .With("outbox", settings_.outbox)
           .With("dead_before", join.dead_before)
           .With("after_outage", join.after_outage),
       decode, std::move(done));

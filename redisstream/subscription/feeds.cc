@@ -38,12 +38,14 @@ Result<Settings> Feeds::SettingsFor(const std::string& topic, const Metadata& me
 }
 
 void Feeds::Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
-                      const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold) {
+                      const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold,
+                      bool outbox) {
   Result<Settings> settings = SettingsFor(topic, metadata);
   const Reporter report = backend_.report.About(topic, settings.ok() ? settings->group : "");
   Subscription& subscription =
       subscriptions_.emplace(id, Subscription{report.scope(), &subscriber}).first->second;
   if (!settings.ok()) return subscription.refusal.Fail(report, Refusal(settings.error()));
+  settings->outbox = outbox;
   subscription.terms = {static_cast<std::size_t>(settings->concurrency),
                         settings->processing_timeout, EntryId{}, Clock::now() + kFirstSendDelay};
   hold->Narrow(topic);

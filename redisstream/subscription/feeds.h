@@ -25,7 +25,7 @@ class Feeds {
   // A subscription with a bad value delivers nothing, and says so in the log and in Problem(). So
   // does one whose settings clash with an open sibling's, until that sibling closes.
   void Subscribe(SubscriberId id, Subscriber& subscriber, const std::string& topic,
-                 const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold);
+                 const Metadata& metadata, std::unique_ptr<PublishGate::Hold> hold, bool outbox);
   void Unsubscribe(SubscriberId id);
   void UnsubscribeAll();
   void OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer);

@@ -16,6 +16,10 @@ constexpr std::string_view kOutboxEventId = R"("id":"outbox-)";
 // For an app whose pods each have a consumerID of their own.
 constexpr std::string_view kSharedOutboxGroup = "outbox";
 
+// A timeout is final here. daprd sleeps for a second before each event, and then allows ten for its
+// transaction to be committed.
+constexpr Millis kShortestOutboxTimeout = 15s;
+
 }  // namespace
 
 // A limit on age or length could trim events that are not forwarded yet. A user who set one wants
@@ -41,8 +45,8 @@ bool Outbox::HasOutboxName(std::string_view topic) const {
   return Contains(topic.substr(1, topic.size() - 2), app_id_);
 }
 
-Metadata Outbox::OnSubscribe(const std::string& topic, const Metadata& given) {
-  if (!given.empty() || !HasOutboxName(topic)) return given;
+std::optional<Metadata> Outbox::OnSubscribe(const std::string& topic, const Metadata& given) {
+  if (!given.empty() || !HasOutboxName(topic)) return std::nullopt;
   topics_.insert(topic);
   // `all` rather than `new`, since transactions can come before the first subscription.
   Metadata metadata{{"deliverPolicy", "all"}, {"tags", "*"}};
@@ -53,10 +57,8 @@ Metadata Outbox::OnSubscribe(const std::string& topic, const Metadata& given) {
   const std::string group = per_pod ? std::string(kSharedOutboxGroup) : settings_.group;
   metadata["consumerID"] = group;
 
-  // daprd takes at least a second for each event, and over ten if its transaction failed.
-  const Millis usual = DeliverySettings().processing_timeout;
-  if (settings_.processing_timeout != kOff && settings_.processing_timeout < usual)
-    metadata["processingTimeout"] = std::to_string(usual.count());
+  if (settings_.processing_timeout != kOff && settings_.processing_timeout < kShortestOutboxTimeout)
+    metadata["processingTimeout"] = std::to_string(kShortestOutboxTimeout.count());
 
   report_.About(topic, group)
       .Note(

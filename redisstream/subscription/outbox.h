@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
@@ -8,7 +9,7 @@
 
 namespace redisstream {
 
-// Every rule for Dapr's transactional outbox.
+// Recognises Dapr's transactional outbox, and chooses its settings.
 //
 // daprd publishes a transaction's events to an internal topic, <namespace><appID><topic>outbox, and
 // forwards each from there once it sees that the transaction was committed. It subscribes to that
@@ -19,8 +20,8 @@ class Outbox {
   // `settings` must outlive it. `app_id` is daprd's, or empty if that is unknown.
   Outbox(const Settings& settings, std::string app_id, Reporter report);
 
-  // The metadata to subscribe with: `given`, unless this is daprd's subscription to an outbox.
-  Metadata OnSubscribe(const std::string& topic, const Metadata& given);
+  // If this is daprd's subscription to an outbox, the metadata to use in place of `given`.
+  std::optional<Metadata> OnSubscribe(const std::string& topic, const Metadata& given);
 
   // A daprd whose app is not up yet publishes to an outbox without having subscribed to it.
   void OnPublish(const std::string& topic, const Message& message);

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support import manifests, streams, upkeep
+from support import manifests, programs, streams, upkeep
 from support.manifests import OURS
-from support.queues import TOPIC, wait_until_drained
+from support.queues import TOPIC, dead_letters, wait_until_drained
 from support.wait import wait_for_value, wait_until
 
 EVENTS = streams.numbered(10)
@@ -88,6 +88,71 @@ def test_events_wait_for_the_first_subscription_and_no_limit_trims_them(rig, red
     app.healthy = True
     wait_until_forwarded(redis, EVENTS[:3])
     upkeep.wait_for_length(redis, 0, daprd.outbox)
+
+
+def unsubscribed_shop(rig, redis, settings):
+    """A shop that does not subscribe to its outbox until its `.app` is made healthy."""
+    app = rig.app()
+    app.healthy = False
+    daprd = shop(rig, redis, settings, app=app, flags=HEALTH_CHECKS)
+    daprd.app = app
+    return daprd
+
+
+def test_a_new_group_takes_over_from_the_furthest_of_the_earlier_ones(rig, redis):
+    daprd = unsubscribed_shop(rig, redis, {"consumerID": "{uuid}"})
+    commit(daprd, ["acked", "pending", "acked later", "unread"])
+    ids = [entry_id for entry_id, _ in redis.client.xrange(daprd.outbox)]
+    for group, read in (("behind", 1), ("furthest", 3)):
+        redis.client.xgroup_create(daprd.outbox, group, "0")
+        redis.client.xreadgroup(group, "pod", {daprd.outbox: ">"}, count=read)
+    redis.client.xack(daprd.outbox, "furthest", ids[0], ids[2])
+    redis.client.xgroup_create(daprd.outbox, "as far, with nothing pending", ids[2])
+
+    daprd.app.healthy = True
+    daprd.component.wait_for_event("opened", topic=daprd.outbox)
+    wait_until_drained(redis, daprd.outbox, "outbox")
+    assert sorted(forwarded(redis)) == ["pending", "unread"]
+
+
+def test_no_local_spares_an_event_that_an_earlier_release_gave_an_origin(rig, redis):
+    daprd = unsubscribed_shop(rig, redis, {"noLocal": True})
+    commit(daprd, ["one"])
+    ((entry_id, fields),) = redis.client.xrange(daprd.outbox)
+    redis.client.xdel(daprd.outbox, entry_id)
+    redis.client.xadd(daprd.outbox, fields | {"origin": "group"})
+    daprd.app.healthy = True
+    wait_until_forwarded(redis, ["one"])
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_an_event_with_no_state_is_a_dead_letter_at_its_first_timeout(rig, redis, replicas):
+    settings = {"processingTimeout": "15s"}
+    daprd = shop(rig, redis, settings)
+    peers = [shop(rig, redis, settings, app_id=daprd.app_id) for _ in range(replicas - 1)]
+    for each in (daprd, *peers):
+        each.component.wait_for_event("opened", topic=daprd.outbox)
+    commit(daprd, ["first"])
+    wait_until_drained(redis, daprd.outbox)
+
+    # daprd has deleted its state, so a copy is like the event of a rolled-back transaction.
+    ((_, fields),) = redis.client.xrange(daprd.outbox)
+    stateless = redis.client.xadd(daprd.outbox, fields)
+    commit(daprd, EVENTS[:3])
+    stream = f"dlq-group-{daprd.outbox}"
+    (letter,) = wait_until(lambda: dead_letters(redis, stream), "a dead letter", timeout=60)
+    assert (letter["dlq-entry-id"], letter["dlq-attempts"]) == (stateless, "1")
+    assert "rolled back" in letter["dlq-cause"]
+    assert "must be restarted" in letter["dlq-cause"]
+
+    if daprd.version == programs.SERIAL and not peers:
+        daprd.component.wait_for_event(containing="must be restarted")
+        queued = redis.client.xpending_range(daprd.outbox, "group", f"({stateless}", "+", 10)
+        assert [entry["times_delivered"] for entry in queued] == [1, 1, 1]
+        daprd.restart()
+    wait_until_forwarded(redis, ["first", *EVENTS[:3]])
+    wait_until_drained(redis, daprd.outbox)
+    assert dead_letters(redis, stream) == [letter]
 
 
 def test_the_subscriptions_that_daprd_repeats_share_the_events(rig, redis):

@@ -34,10 +34,31 @@ local function skip_to_start()
   record_skip(group, result.skipped or 0, result.undo)
 end
 
+-- daprd hangs on an outbox event that it has already forwarded. So an outbox's new group starts at
+-- the furthest cursor of the others, and with what the groups that are there still have pending.
+local function create_outbox_group()
+  local others, furthest = groups(), '0-0'
+  for _, other in ipairs(others) do
+    if is_before(furthest, other.cursor) then furthest = other.cursor end
+  end
+  create_group(furthest, BY_NEWCOMER)
+  for _, other in ipairs(others) do
+    if other.cursor == furthest then
+      for _, entry in ipairs(call('XPENDING', stream, other.name, '-', '+', other.pending)) do
+        if move(entry[1], WAITING, 0, 1, 'FORCE') then call('ZADD', retries, 0, padded(entry[1])) end
+      end
+    end
+  end
+end
+
 result.at_least, result.undo = false, false
 if not found then
   if alone then forget_waiting() end
-  create_group(args.policy == 'all' and '0-0' or args.start, BY_NEWCOMER)
+  if flag('outbox') then
+    create_outbox_group()
+  else
+    create_group(args.policy == 'all' and '0-0' or args.start, BY_NEWCOMER)
+  end
 elseif live and not repeated then
   if alone then skip_to_start() else discard(me, 'stale') end
 elseif leases[me] and not repeated then
