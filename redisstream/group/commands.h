@@ -68,6 +68,7 @@ struct Take {
   bool ordered;                 // Take them by ID, due or not.
   std::vector<EntryId> except;  // Leave these to other members.
   bool wake;                    // Tell another member if released entries are left.
+  bool probe = false;           // Take only an entry that was handed back, and has never failed.
 };
 
 // Hand back to the group whatever is pending under our name, except `keep`.

@@ -6,6 +6,13 @@
 #include "redisstream/model/values.h"
 
 namespace redisstream {
+namespace {
+
+// A subscriber that closes on purpose often does so straight after an answer. An entry that goes
+// alone waits this long, so that such a close is not charged to it.
+constexpr Millis kQuietBeforeAlone = 50ms;
+
+}  // namespace
 
 void Dispatcher::Open(SubscriberId id, const Window::Terms& terms, TimePoint now) {
   const auto& held = ledger_.entries();
@@ -38,9 +45,12 @@ void Dispatcher::OnGroupRestored(std::int64_t redis_millis) {
 void Dispatcher::Close(SubscriberId id, bool expected, TimePoint now) {
   const auto node = subscriptions_.extract(id);
   if (node.empty()) return;
-  for (const Slot& slot : node.mapped().window.slots()) {
+  const auto& slots = node.mapped().window.slots();
+  for (const Slot& slot : slots) {
     if (slot.state != Slot::State::kAwaited) continue;
-    expected ? ledger_.Unsend(slot.entry, now) : ledger_.Interrupt(slot.entry, now);
+    const bool may_be_seen =
+        daprd_.parallel || &slot == &slots.front() || ledger_.going_alone() == slot.entry;
+    may_be_seen && !expected ? ledger_.Interrupt(slot.entry, now) : ledger_.Unsend(slot.entry, now);
   }
   UpdateOrdered();
 }
@@ -64,13 +74,19 @@ void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& 
   UpdateHealth(found->second, *slot, answer, now);
 
   using enum Answer::Kind;
+  const EntryId crashed_before =
+      std::exchange(found->second.last_crashed, answer.kind == kCrashed ? slot->entry : EntryId{});
   if (answer.kind == kSuccess) return Succeed(*slot);
   if (slot->state != Slot::State::kAwaited) return;
   if (answer.kind == kFailure && slot->charged) return ledger_.Retry(slot->entry, now);
   if (answer.from_app())
     return ledger_.Fail(slot->entry, answer.cause, answer.kind == kExhausted, now);
-  // A probe went to a stream that was known to be closing, so it cannot be what closed it.
-  const bool may_be_seen = answer.kind == kCrashed || (answer.kind == kClosed && !slot->probe);
+  // A probe went to a stream that was known to be closing, so it cannot be what closed it. And if
+  // the connection breaks for one entry after another, a port forwarder has nobody behind it.
+  const bool forwarder =
+      slot->probe && crashed_before != EntryId{} && crashed_before != slot->entry;
+  const bool may_be_seen =
+      (answer.kind == kCrashed && !forwarder) || (answer.kind == kClosed && !slot->probe);
   may_be_seen ? ledger_.Interrupt(slot->entry, now) : ledger_.Unsend(slot->entry, now);
 }
 
@@ -118,7 +134,7 @@ TimePoint Dispatcher::Advance(const Moment& moment) {
       AwaitCopiesAgain(subscription, moment);
     }
   }
-  SkipWhatNobodyMayHave(moment.now);
+  SkipWhatNobodyMayHave();
   SendCharged(moment);
 
   auto turn = subscriptions_.upper_bound(served_last_);
@@ -194,15 +210,14 @@ void Dispatcher::AwaitCopiesAgain(Subscription& subscription, const Moment& mome
 }
 
 // Entries that only an older subscription may have would fill the ledger and starve its siblings.
-// So they wait for one that accepts no work only for a while, and not at all for a stuck one.
-void Dispatcher::SkipWhatNobodyMayHave(TimePoint now) {
+// So they do not wait for one that is stuck.
+void Dispatcher::SkipWhatNobodyMayHave() {
   if (policy_.durable() || subscriptions_.empty()) return;
   EntryId latest_start = group_start_;
   for (const auto& [id, to] : subscriptions_)
     latest_start = std::max({latest_start, to.start, to.old_stream_start});
   const auto is_written_off = [&](const Subscription& to) {
-    const bool away = !to.health.accepts_work() && policy_.IsStale(now - to.health.since());
-    return (away || to.health.state() == Health::State::kStuck) && HasSiblingFor(to);
+    return to.health.state() == Health::State::kStuck && HasSiblingFor(to);
   };
   const std::set<EntryId>& unsent = ledger_.unsent();
   for (auto next = unsent.begin(); next != unsent.end() && *next <= latest_start;) {
@@ -230,17 +245,23 @@ bool Dispatcher::SendOne(SubscriberId id, Subscription& to, const Moment& moment
   if (ledger_.unsent().empty() || ledger_.going_alone()) return false;
   const Health::Allowance allowance = AllowanceOf(to, moment);
   if (allowance == Health::Allowance::kNone) return false;
-  const bool cut_off = to.health.state() == Health::State::kUnreachable && !IsRelieved(to, moment);
-  const Millis unreachable = cut_off ? ToMillis(moment.now - to.health.since()) : 0ms;
   const bool probe = allowance == Health::Allowance::kProbe;
   while (const Ledger::Held* held = NextFor(to, probe, moment.now, wake)) {
     const EntryId entry = held->entry->id;
+    Millis unreachable = to.health.UnreachableFor(moment.now);
+    if (unreachable > 0ms &&
+        ((moment.ready_peers && !policy_.failover()) || HasSiblingFor(to, held)))
+      unreachable = 0ms;
     if (ledger_.DropAtItsTurn(entry, unreachable, moment.now, moment.redis_millis)) continue;
     if (!Policy::MustGoAlone(*held->entry)) {
       Send(id, to, *held, moment);
       return true;
     }
-    if (!IsAnyHandlerBusy()) ledger_.Charge(entry, moment.now);
+    if (moment.now < heard_at_ + kQuietBeforeAlone) {
+      wake = std::min(wake, heard_at_ + kQuietBeforeAlone);
+    } else if (!IsAnyHandlerBusy()) {
+      ledger_.Charge(entry, moment.now);
+    }
     break;
   }
   return false;
@@ -296,7 +317,13 @@ Health::Allowance Dispatcher::AllowanceOf(const Subscription& to, const Moment& 
   const bool started = moment.now >= to.window.terms().first_send &&
                        (policy_.durable() || to.unconfirmed_since == kNever);
   if (!moment.may_send || !started || to.window.free() == 0) return Health::Allowance::kNone;
-  return to.health.AllowanceAt(moment.now, IsRelieved(to, moment));
+  if (to.health.state() == Health::State::kReady) return Health::Allowance::kAll;
+  // A sibling is no relief from an entry that is older than the sibling.
+  const bool for_it_alone = to.health.state() == Health::State::kFailing &&
+                            !ledger_.unsent().empty() &&
+                            !HasSiblingFor(to, ledger_.Find(*ledger_.unsent().begin()));
+  return to.health.AllowanceAt(moment.now,
+                               for_it_alone ? moment.ready_peers : IsRelieved(to, moment));
 }
 
 bool Dispatcher::IsTooOldFor(const Subscription& to, const Ledger::Held& held) const {

@@ -72,6 +72,7 @@ class Dispatcher {
     EntryId start{};
     EntryId old_stream_start{};  // Its start among entries that have outlived their group.
     EntryId last_failed{};
+    EntryId last_crashed{};  // Set while the latest answer is of that kind.
     bool pause_reported = false;
   };
   using Slot = Window::Slot;
@@ -82,7 +83,7 @@ class Dispatcher {
   void TimeOut(Subscription& subscription, const Moment& moment);
   TimePoint RecallQueued(Subscription& subscription, TimePoint now);
   void AwaitCopiesAgain(Subscription& subscription, const Moment& moment);
-  void SkipWhatNobodyMayHave(TimePoint now);
+  void SkipWhatNobodyMayHave();
   void SendCharged(const Moment& moment);
   bool SendOne(SubscriberId id, Subscription& to, const Moment& moment, TimePoint& wake);
   void Send(SubscriberId id, Subscription& to, const Ledger::Held& held, const Moment& moment);

@@ -47,6 +47,8 @@ void Health::Become(State state, TimePoint now) {
     probe_interval_ = kShortestProbeInterval;
     probe_at_ = now + probe_interval_;
   }
+  if (state == State::kUnreachable) unreachable_since_ = std::min(unreachable_since_, now);
+  if (state != State::kUnreachable && state != State::kPaused) unreachable_since_ = kNever;
   state_ = state;
   since_ = now;
 }

@@ -37,6 +37,11 @@ class Health {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] TimePoint since() const { return since_; }
+
+  // The time since it became unreachable, if the application has answered nothing since; else 0.
+  [[nodiscard]] Millis UnreachableFor(TimePoint now) const {
+    return unreachable_since_ == kNever ? 0ms : ToMillis(now - unreachable_since_);
+  }
   [[nodiscard]] TimePoint probe_at() const { return probe_at_; }
   [[nodiscard]] bool accepts_work() const {
     return state_ == State::kReady || state_ == State::kPaused;
@@ -52,6 +57,7 @@ class Health {
   const int failures_in_a_row_;
   State state_ = State::kReady;
   TimePoint since_;
+  TimePoint unreachable_since_ = kNever;
   TimePoint probe_at_;
   Millis probe_interval_{0};
   int failures_ = 0;

@@ -43,6 +43,11 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   // A read must end within the lease, or it could take entries for a member that counts as dead.
   const bool may_read = state_ == State::kWaiting && now + block_ < demand.lease_end;
   if (may_read && now < read_not_before_) return read_not_before_;
+  if (demand.mode == Mode::kProbe && released_) {
+    script_epoch_ = epoch_;
+    commands_.emplace_back(command::Take{1, 1, false, std::move(demand.except), false, true});
+    return kNever;
+  }
   if (demand.mode != Mode::kConsume) {
     if (may_read && (demand.mode == Mode::kStandBy || demand.mode == Mode::kProbe))
       Read(demand, now);

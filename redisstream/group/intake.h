@@ -21,7 +21,7 @@ class Intake {
   };
   enum class Mode {
     kConsume,
-    kProbe,    // Read one new entry, and leave the rest to other members.
+    kProbe,    // Get one entry that has never failed, and leave the rest to other members.
     kStandBy,  // Only wait to be woken.
     kIdle,     // Take nothing.
     kStop,     // The same, and leaving the group will release what we hold.

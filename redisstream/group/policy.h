@@ -70,11 +70,6 @@ class Policy {
   // and so must not go to it.
   [[nodiscard]] bool IsTooOldFor(const Entry& entry, EntryId start) const;
 
-  // Whether a live group has waited too long for something.
-  [[nodiscard]] bool IsStale(Clock::duration waited) const {
-    return !durable_ && waited > settings_.stale_after;
-  }
-
   // Whether the entry may be what keeps ending its subscriber. Then nothing is sent beside it, and
   // each delivery is charged beforehand, since we may not live to see its end.
   static bool MustGoAlone(const Entry& entry);
@@ -91,6 +86,11 @@ class Policy {
   [[nodiscard]] std::size_t ReadAhead(const Pace& pace, bool has_peers) const;
 
  private:
+  // Whether a live group has waited too long for something.
+  [[nodiscard]] bool IsStale(Millis waited) const {
+    return !durable_ && waited > settings_.stale_after;
+  }
+
   const DeliverySettings& settings_;
   const std::string topic_;
   bool durable_ = false;

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "redisstream/group/member.h"
+#include "redisstream/runtime/subscriber.h"
 #include "redisstream/store/group_store.h"
-#include "redisstream/subscription/subscriber.h"
 
 namespace redisstream {
 

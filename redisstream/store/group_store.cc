@@ -228,6 +228,7 @@ void GroupStore::Run(const command::Take& take, Callback<Taken> done) {
   Run(call.With("count", take.count)
           .With("bytes", take.bytes)
           .With("ordered", take.ordered)
+          .With("probe", take.probe)
           .With("wake", take.wake),
       decode, std::move(done));
 }

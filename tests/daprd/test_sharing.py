@@ -88,7 +88,7 @@ def test_a_replica_that_reopens_its_subscription_skips_none_of_a_shared_live_bac
 
 def test_under_live_replayed_dead_letters_reach_a_later_subscription(rig, redis):
     settings = {"deliverPolicy": "live", "deadLetterStream": "dead", "maxDeliver": 1}
-    daprd, texts = worker(rig, redis, **settings, maxLag="10m"), streams.numbered(5)
+    daprd, texts = worker(rig, redis, **settings), streams.numbered(5)
     failing = daprd.subscribe(TOPIC, Event.fail)
     daprd.bulk_publish(TOPIC, texts)
     wait_until(lambda: redis.client.xlen("dead") == 5, "five dead letters")

@@ -4,7 +4,15 @@ import pytest
 
 from support import manifests, streams
 from support.mortal_app import MortalApp
-from support.queues import TOPIC, dead_letters, dead_texts, wait_until_drained, worker
+from support.queues import (
+    TOPIC,
+    WAITING,
+    dead_letters,
+    dead_texts,
+    holders,
+    wait_until_drained,
+    worker,
+)
 from support.wait import wait_for_value, wait_until
 
 
@@ -44,6 +52,16 @@ def test_another_replica_takes_the_work_of_one_whose_app_is_down(rig, redis, kin
     worker(rig, redis, healthy, maxDeliver=1, subscribeType=kind)
     wait_until_drained(redis)
     assert sorted(healthy.texts) == sorted(texts)
+
+
+def test_a_replica_whose_app_comes_back_gets_work_with_nothing_new_published(rig, redis):
+    app, daprd = app_that_is_down(rig, redis)
+    daprd.bulk_publish(TOPIC, streams.numbered(60))
+    daprd.component.wait_for_event("paused")
+    worker(rig, redis).subscribe(TOPIC, handler=None).next()
+    wait_until(lambda: holders(redis).get(WAITING, 0) >= 40, "the backlog to be handed back")
+    app.start()
+    wait_until(lambda: len(app.texts) == 50, lambda: f"all but ten, not {len(app.texts)}")
 
 
 def test_under_live_an_app_that_was_down_gets_no_old_backlog(rig, redis):

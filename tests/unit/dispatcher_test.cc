@@ -237,7 +237,8 @@ TEST_F(DispatcherTest, AfterThreeInterruptionsAnEntryGoesAloneAndIsChargedBefore
   Admit({3});
   EXPECT_THAT(After(), IsEmpty());
   Say(1, kSuccess);
-  EXPECT_THAT(After(), ElementsAre("ack 1", "keep 2 failures 1"));
+  EXPECT_THAT(After(49ms), ElementsAre("ack 1"));
+  EXPECT_THAT(After(1ms), ElementsAre("keep 2 failures 1"));
   Confirm(2);
   EXPECT_THAT(After(), ElementsAre("send 2"));
   Say(2, kCrashed);
@@ -301,7 +302,49 @@ TEST_F(DispatcherTest, UnderLiveAnOldEntryWaitsForAnUnreachableOlderSiblingUntil
   Say(1, kUnreachable);
   Open(kSecond, 5, 2);
   EXPECT_THAT(After(), ElementsAre("paused"));
-  EXPECT_THAT(After(5001ms), ElementsAre("skip 1", "skip 2"));
+  EXPECT_THAT(After(5001ms), ElementsAre("stale 1", "stale 2"));
+}
+
+TEST_F(DispatcherTest, UnderLiveAFailingSubscriptionStillGetsWhatOnlyItMayHave) {
+  policy_.SetDurable(false);
+  settings_.max_deliver = 1;
+  Open(kFirst, 2);
+  Admit({1, 2, 3, 4});
+  After();
+  Open(kSecond, 5, 4);
+  Say(1, kFailure);
+  Say(2, kFailure);
+  EXPECT_THAT(After(), ElementsAre("drop 1", "drop 2", "send 3", "send 4"));
+}
+
+TEST_F(DispatcherTest, UnderLiveAnotherChanceDoesNotRestartTheWaitForTheApplication) {
+  policy_.SetDurable(false);
+  Open(kFirst, 1);
+  Admit({1});
+  After();
+  Say(1, kUnreachable);
+  After();
+  dispatcher_.GiveAnotherChance(3s, now_ += 3s);
+  EXPECT_THAT(After(2001ms), ElementsAre("stale 1"));
+}
+
+TEST_F(DispatcherTest, ACloseOnASerialDaprdInterruptsOnlyTheOldestDelivery) {
+  Open(kFirst, 5);
+  Admit({1, 2});
+  After();
+  dispatcher_.Close(kFirst, false, now_);
+  EXPECT_THAT(After(), ElementsAre("note 1"));
+}
+
+TEST_F(DispatcherTest, ConnectionsThatBreakForOneProbeAfterAnotherInterruptNothing) {
+  Open(kFirst, 2);
+  Admit({1});
+  After();
+  Say(1, kCrashed);
+  Admit({2});
+  EXPECT_THAT(After(20ms), ElementsAre("note 1", "send 2"));
+  Say(2, kCrashed);
+  EXPECT_THAT(After(), IsEmpty());
 }
 
 TEST_F(DispatcherTest, UnderLiveAStartAheadOfTheClockDoesNotApplyToANewStream) {

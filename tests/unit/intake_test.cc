@@ -75,8 +75,11 @@ TEST_F(IntakeTest, AnOrderedReadDoesNotOvertakeWhatAStrayReadTook) {
   EXPECT_THAT(ledger_.unsent(), ElementsAre(EntryId{5, 0}));
 }
 
-TEST_F(IntakeTest, AProbeReadsOneNewEntryAndLeavesWakesToOthers) {
+TEST_F(IntakeTest, AProbeIsOneEntryThatWasHandedBackOrElseANewOne) {
   intake_.SetWaiting({0ms, true}, now_);
+  EXPECT_THAT(After(0ms, kProbe), ElementsAre("take"));
+  EXPECT_TRUE(transcript_.Latest<command::Take>().probe);
+  intake_.OnTaken(Taken{{}, {0ms, false}}, now_);
   EXPECT_THAT(After(0ms, kProbe), ElementsAre("read"));
   EXPECT_EQ(transcript_.Latest<command::Read>().count, 1U);
   EXPECT_FALSE(transcript_.Latest<command::Read>().wakeable);

@@ -98,7 +98,7 @@ TEST_F(MemberTest, ItRestoresAVanishedGroupBeforeItLeaves) {
   Start();
   member_->Leave(now_);
   member_->Close(kFirst, now_);
-  EXPECT_THAT(After(), ElementsAre("note 1", "note 2", "leave"));
+  EXPECT_THAT(After(), ElementsAre("note 1", "leave"));
   member_->OnLeft(Error{ErrorKind::kOutdated, ""}, now_);
   EXPECT_THAT(After(), ElementsAre("sync"));
   Synced({.restored = true});

@@ -9,6 +9,14 @@ local count, ids = math.min(number('count'), BATCH), {}
 if flag('ordered') then
   for i, entry in ipairs(pending(WAITING, count + #list)) do ids[i] = padded(entry[1]) end
   if #ids == 0 then call('UNLINK', retries) end
+elseif flag('probe') then
+  for _, id in ipairs(call('ZRANGEBYSCORE', retries, 0, 0, 'LIMIT', 0, BATCH)) do
+    local entry = not except[id] and find_pending(id)
+    if entry and entry[4] == 1 then
+      ids[1] = id
+      break
+    end
+  end
 else
   ids = call('ZRANGEBYSCORE', retries, 0, now, 'LIMIT', 0, count + #list)
 end
@@ -41,5 +49,6 @@ result.entries = taken
 note_due(except, #list)
 -- The index may list an entry that has been acked since, and an ordered member would ask for ever.
 if flag('ordered') and #ids <= #list and #taken == 0 then result.due = false end
+if flag('probe') and not ids[1] then result.released = false end -- None that it can use.
 if flag('wake') and result.released and #taken > 0 then wake_one() end
 return reply()
