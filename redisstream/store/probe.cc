@@ -1,5 +1,7 @@
 #include "redisstream/store/probe.h"
 
+#include <map>
+
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/store/script_call.h"
@@ -39,12 +41,12 @@ class Prober : public std::enable_shared_from_this<Prober> {
     const std::string key = ProbeKey("stream");
     Send({key, {"XAUTOCLAIM", key, "probe", "probe", "0", "0"}},
          [this](const Result<Reply>& reply) {
-           if (reply.ok()) return CheckSlots(1);
+           if (reply.ok()) return CheckTheRest();
            const Error& error = reply.error();
            if (error.message.starts_with("ERR unknown command")) return ExplainOldServer();
            const bool answered =
                error.kind == ErrorKind::kNoGroup || Contains(error.message, "NOPERM");
-           answered ? CheckSlots(1) : done_(error);
+           answered ? CheckTheRest() : done_(error);
          });
   }
 
@@ -69,46 +71,70 @@ class Prober : public std::enable_shared_from_this<Prober> {
     });
   }
 
+  // These share one round trip. They wait for the first answer, so that the time taken to connect
+  // does not count against the reading of Redis's clock.
+  void CheckTheRest() {
+    CheckSlots();
+    CheckTransactions();
+    // A connection's first call of a script is an EVAL, so only a second one tries EVALSHA.
+    CheckCommands("+eval +evalsha");
+    CheckCommands("+evalsha");
+  }
+
   // A cluster node answers for its own slots like any server, so several slots are tried.
   // That only finds a redisType left out, and with a cluster it would need every shard to be up.
-  void CheckSlots(int slot) {
+  void CheckSlots() {
     constexpr int kSlots = 8;
-    if (slot == kSlots || backend_.router.cluster()) return CheckTransactions();
-    const std::string key = ProbeKey("stream", slot);
-    Send({key, {"EXISTS", key}}, [this, slot](const Result<Reply>& reply) {
-      if (reply.ok()) return CheckSlots(slot + 1);
-      done_(Explain(reply.error(), "+exists"));
-    });
+    if (backend_.router.cluster()) return;
+    for (int slot = 1; slot < kSlots; ++slot) {
+      const std::string key = ProbeKey("stream", slot);
+      Check({key, {"EXISTS", key}}, "+exists");
+    }
   }
 
   void CheckTransactions() {
     Request request(ProbeKey("stream"), {"MULTI"});
     request.Add({"EXEC"});
-    Send(std::move(request), [this](const Result<Reply>& reply) {
-      reply.ok() ? CheckCommands() : done_(Explain(reply.error(), "+multi +exec"));
-    });
+    Check(std::move(request), "+multi +exec");
   }
 
-  // A connection's first call of a script is an EVAL, so only a second one tries EVALSHA.
-  void CheckCommands(bool cached = false) {
+  void CheckCommands(const char* rule) {
     ScriptCall call("probe", {ProbeKey("stream"), ProbeKey("hash"), ProbeKey("set")});
-    Send(call.ToRequest(), [this, cached, asked = Clock::now()](Result<Reply> reply) {
-      if (!reply.ok()) return done_(Explain(reply.error(), cached ? "+evalsha" : "+eval +evalsha"));
+    Check(call.ToRequest(), rule, [this, asked = Clock::now()](Reply& reply) -> Status {
       const auto parse = [&](Reply& record) {
         const Fields fields(record);
         backend_.clock.Sample(fields.Number("now"), asked);
         return fields.Text("forbidden");
       };
-      const auto forbidden = Decode<std::string>(parse, *reply);
-      if (!forbidden.ok()) return done_(forbidden.error());
-      if (!forbidden->empty()) return done_(Denied("NOPERM for commands that we need", *forbidden));
-      cached ? done_(Ok{}) : CheckCommands(true);
+      const auto forbidden = Decode<std::string>(parse, reply);
+      if (!forbidden.ok()) return forbidden.error();
+      if (!forbidden->empty()) return Denied("NOPERM for commands that we need", *forbidden);
+      return Ok{};
     });
+  }
+
+  // `rule` is the ACL rule that the request needs. One mistake can fail several checks, so once all
+  // are answered, the failure of the one that was sent first is reported.
+  void Check(Request request, const char* rule, std::function<Status(Reply&)> judge = {}) {
+    Send(std::move(request),
+         [this, rule, judge = std::move(judge), number = sent_++](Result<Reply> reply) {
+           if (!reply.ok()) {
+             failures_.emplace(number, Explain(reply.error(), rule));
+           } else if (judge) {
+             if (const Status verdict = judge(*reply); !verdict.ok())
+               failures_.emplace(number, verdict.error());
+           }
+           if (++answered_ < sent_) return;
+           failures_.empty() ? done_(Ok{}) : done_(failures_.begin()->second);
+         });
   }
 
   Backend& backend_;
   const TimePoint deadline_;
   const Callback<Ok> done_;
+  int sent_ = 0;
+  int answered_ = 0;
+  std::map<int, Error> failures_;
 };
 
 }  // namespace
