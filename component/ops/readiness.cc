@@ -5,7 +5,7 @@
 namespace redisstream {
 namespace {
 
-constexpr Millis kPingLimit = 1s;
+constexpr Millis kReadinessPingLimit = 1s;
 
 std::string About(const std::string& instance, const std::string& problem) {
   return Printable("Component " + Quoted(instance) + ": " + problem);
@@ -29,7 +29,7 @@ void CheckReadiness(Instances& instances, const Recovery& recovery,
   const auto tally = std::make_shared<Tally>(Tally{clients.size()});
   for (Client* client : clients) {
     const std::string& name = client->report().scope().component;
-    client->Ping(kPingLimit, [tally, done, name](const Status& status) {
+    client->Ping(kReadinessPingLimit, [tally, done, name](const Status& status) {
       if (!status.ok()) tally->problem = About(name, status.error().message);
       if (--tally->unanswered == 0) done(tally->problem);
     });
