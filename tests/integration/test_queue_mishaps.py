@@ -210,6 +210,19 @@ class TestClockSteps:
         assert waiting.wait_for("fresh") == ["held", "fresh"][policy == "live" :]
         wait_until_drained(redis)
 
+    def test_a_step_back_does_not_revive_a_dead_member_and_so_replay_a_backlog(
+        self, redis, replica
+    ):
+        dead = replica(deliverPolicy="live", leaseDuration="1s")
+        dead.subscribe(TOPIC)
+        dead.component.kill()
+        streams.add(redis, TOPIC, "backlog")
+        redis.step(-3600)
+        client = replica(deliverPolicy="live", leaseDuration="1s")
+        subscription = client.subscribe(TOPIC, wait=False)
+        client.publish(TOPIC, "fresh")
+        assert subscription.wait_for("fresh") == ["fresh"]
+
     def test_after_a_step_back_a_retry_still_comes(self, redis, replica):
         client = replica(backOff="2s", leaseDuration="2s")
         subscription = client.subscribe(TOPIC, failing(flaky=1))

@@ -45,6 +45,18 @@ Span Presence(const History& history, const Subscription& subscription) {
   return {subscription.opened, until};
 }
 
+// A step back can also put Redis's clock inside a lease that had lapsed, where nobody who joins
+// at that time can tell it from a running one.
+bool LooksPresentAt(const History& history, const Subscription& subscription, TimePoint when) {
+  if (subscription.closed > when) return false;
+  const Span lease{subscription.closed - kLease, Presence(history, subscription).until};
+  Millis stepped{0};
+  for (const ClockSetting& setting : history.clock) {
+    if (Span{lease.from, when}.Contains(setting.since)) stepped += setting.step;
+  }
+  return stepped < 0ms && lease.Contains(when + stepped);
+}
+
 // Since when the group had been open without a break, at a subscription's opening.
 TimePoint OpenSince(const std::vector<Span>& presences, TimePoint opened) {
   for (auto presence = presences.rbegin(); presence != presences.rend(); ++presence) {
@@ -216,6 +228,8 @@ void CheckNoReplay(const History& history, Violations& found) {
     std::vector<Span> others;
     for (const Subscription* other : InGroupOf(history, subscription)) {
       everyone.push_back(Presence(history, *other));
+      if (LooksPresentAt(history, *other, subscription.opened))
+        everyone.back().until = subscription.opened + kLease;
       if (other->member != subscription.member) others.push_back(everyone.back());
     }
     const TimePoint group_opened = OpenSince(everyone, subscription.opened);

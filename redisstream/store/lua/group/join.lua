@@ -2,19 +2,23 @@
 --#include renew
 local leases = read_members()
 local repeated = leases[me] and leases[me].token == args.token
-local living, dead = 0, 0
+local living, unconfirmed, dead = 0, 0, 0
 for name, lease in pairs(leases) do
-  if name ~= me and is_dead(lease) then
+  if name ~= me and (is_dead(lease) or lease.unconfirmed and has_lapsed(lease)) then
     dead = dead + 1
+  elseif name ~= me and lease.unconfirmed then
+    unconfirmed = unconfirmed + 1
   elseif name ~= me then
     living = living + 1
   end
 end
-local alone = living == 0
+local alone = living + unconfirmed == 0
 
--- After an outage every lease has lapsed, and their holders need time to come back.
+-- Whether a live group skips hangs on who else has it open. After an outage or a step back of the
+-- clock, the other members need time to show that they do.
 local found, live = find_group(group), policy_for(read_group_state(group), alone) == 'live'
-result.wait = found ~= nil and live and alone and dead > 0 and flag('after_outage')
+local in_question = unconfirmed > 0 or (dead > 0 and flag('after_outage'))
+result.wait = found ~= nil and live and living == 0 and in_question and not repeated
 if result.wait then return reply() end
 
 local function skip_to_start()

@@ -4,7 +4,7 @@ local members = KEYS[3]
 local function write_lease(name, lease)
   call('HSET', members,
        name, table.concat({lease.expiry, lease.token, lease.ready and 1 or 0, lease.profile}, '|'),
-       'renewal:' .. name, table.concat({lease.token, lease.sync, now}, ' '))
+       'renewal:' .. name, table.concat({lease.token, lease.sync, now, lease.unconfirmed and '?' or nil}, ' '))
 end
 
 local function delete_lease(name) call('HDEL', members, name, 'renewal:' .. name) end
@@ -14,12 +14,13 @@ local function parse_lease(name, text, renewal)
   local expiry, token, ready, profile = string.match(text or '', '^(%d+)|(%x+)|(%d)|(.*)$')
   if not expiry then return nil end
   local lease = {expiry = tonumber(expiry), token = token, ready = ready == '1', profile = profile, sync = 0}
-  local sync, renewed_at = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+)$')
+  local sync, renewed_at, rest = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+)(.*)$')
   if not sync then return lease end
-  lease.sync = tonumber(sync)
+  lease.sync, lease.unconfirmed = tonumber(sync), rest == ' ?'
   if tonumber(renewed_at) > now then
-    -- Redis's clock has stepped back, and the lease must not grow by that step.
-    lease.expiry = now + lease.expiry - renewed_at
+    -- Redis's clock has stepped back, and the lease must not grow by that step. It may even have
+    -- lapsed long ago: only its holder's next renewal can tell.
+    lease.expiry, lease.unconfirmed = now + lease.expiry - renewed_at, true
     write_lease(name, lease)
   end
   return lease
