@@ -60,8 +60,7 @@ void Dispatcher::UpdateOrdered() {
       subscriptions_, [](const auto& pair) { return pair.second.window.ordered(); }));
 }
 
-void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer,
-                          TimePoint now) {
+void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, Answer answer, TimePoint now) {
   const auto found = subscriptions_.find(from);
   if (found == subscriptions_.end()) return;
   const auto slot = found->second.window.Remove(delivery, answer.from_app(), now);
@@ -71,22 +70,23 @@ void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& 
     const Clock::duration latency = now - slot->sent_at;
     latency_ = (3 * latency_.value_or(latency) + latency) / 4;
   }
-  UpdateHealth(found->second, *slot, answer, now);
-
+  // If the connection breaks for one probe after another, a port forwarder has nobody behind it.
   using enum Answer::Kind;
   const EntryId crashed_before =
       std::exchange(found->second.last_crashed, answer.kind == kCrashed ? slot->entry : EntryId{});
+  if (answer.kind == kCrashed && slot->probe && crashed_before != EntryId{} &&
+      crashed_before != slot->entry) {
+    answer.kind = kUnseen;
+  }
+  UpdateHealth(found->second, *slot, answer, now);
+
   if (answer.kind == kSuccess) return Succeed(*slot);
   if (slot->state != Slot::State::kAwaited) return;
   if (answer.kind == kFailure && slot->charged) return ledger_.Retry(slot->entry, now);
   if (answer.from_app())
     return ledger_.Fail(slot->entry, answer.cause, answer.kind == kExhausted, now);
-  // A probe went to a stream that was known to be closing, so it cannot be what closed it. And if
-  // the connection breaks for one entry after another, a port forwarder has nobody behind it.
-  const bool forwarder =
-      slot->probe && crashed_before != EntryId{} && crashed_before != slot->entry;
-  const bool may_be_seen =
-      (answer.kind == kCrashed && !forwarder) || (answer.kind == kClosed && !slot->probe);
+  // A probe went to a stream that was known to be closing, so it cannot be what closed it.
+  const bool may_be_seen = answer.kind == kCrashed || (answer.kind == kClosed && !slot->probe);
   may_be_seen ? ledger_.Interrupt(slot->entry, now) : ledger_.Unsend(slot->entry, now);
 }
 

@@ -49,7 +49,7 @@ class Dispatcher {
   // have caused it.
   void Close(SubscriberId id, bool expected, TimePoint now);
 
-  void OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer, TimePoint now);
+  void OnAnswer(SubscriberId from, DeliveryId delivery, Answer answer, TimePoint now);
 
   // Applies timeouts and hands entries out. Returns when it must be called again, at the latest.
   TimePoint Advance(const Moment& moment);

@@ -23,6 +23,8 @@ void Health::OnAnswer(Answer::Kind kind, bool same_fault, TimePoint now) {
     failures_ = std::min(failures_ + (same_fault ? 0 : 1), failures_in_a_row_);
     return Become(failures_ == failures_in_a_row_ ? State::kFailing : State::kReady, now);
   }
+  // The application was there to take this one, so waiting for it starts afresh.
+  if (kind == kCrashed) Become(State::kReady, now);
   const bool lasting = state_ == State::kUnreachable ||
                        (state_ == State::kPaused && now - since_ >= kLongestOrdinaryPause);
   Become(kind == kUnreachable || lasting ? State::kUnreachable : State::kPaused, now);

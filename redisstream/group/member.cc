@@ -41,7 +41,7 @@ void Member::OnAnswer(SubscriberId from, DeliveryId delivery, Answer answer, Tim
   const bool app_ended =
       answer.kind == Answer::Kind::kClosed || answer.kind == Answer::Kind::kCrashed;
   if (paused_ && app_ended) answer.kind = Answer::Kind::kUnseen;
-  dispatcher_.OnAnswer(from, delivery, answer, now);
+  dispatcher_.OnAnswer(from, delivery, std::move(answer), now);
 }
 
 void Member::Leave(TimePoint now) {

@@ -82,6 +82,7 @@ ScriptCall GroupStore::Call(std::string_view script) const {
       .With("member", member())
       .With("token", token_)
       .With("sync", syncs_)
+      .With("tenure", identity_->tenure)
       .With("restoration", identity_->restoration);
   return call;
 }
@@ -113,6 +114,7 @@ void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
     const Joined joined{false, fields.Number("now"), PolicyIn(report, fields), fields.Flag("alone"),
                         fields.Id("cursor")};
     identity->restoration = fields.Text("restoration");
+    identity->tenure = fields.Text("tenure");
     ReportTally(report, fields, "skipped", EventKind::kSkipped,
                 std::string(fields.Flag("at_least") ? "at least this many were " : "") +
                     "published before this live subscription opened; to undo, reset the group to " +
@@ -154,6 +156,7 @@ void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
         .waiting = WaitingIn(fields),
         .again = SpanIn(fields, "again")};
     const std::string& other = fields.Text("other_profile");
+    identity->tenure = fields.Text("tenure");
     if (standing.restored) {
       identity->restoration = restoration;
       report.Warn("the group had vanished, and was recreated at " + standing.cursor.ToString());

@@ -40,6 +40,7 @@ class GroupStore {
   struct Identity {
     std::string first_name;
     std::string name;
+    std::string tenure{};         // When our lease was last taken, rather than renewed.
     std::string restoration{};    // When the group was last created, as far as we know.
     std::string other_profile{};  // The peer's that we last warned of.
   };

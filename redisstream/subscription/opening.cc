@@ -11,6 +11,9 @@ constexpr Millis kTimelyAnswer = 50ms;
 constexpr Millis kSlowAnswer = 25ms;
 constexpr int kMostSlowAnswers = 3;
 
+// Our reading of Redis's clock can be out by this much with no step.
+constexpr Millis kSmallestStep = 250ms;
+
 // The lane has already waited for Redis, with a back-off of its own.
 constexpr Millis kPauseInOutage = 50ms;
 
@@ -51,8 +54,10 @@ void Opening::OnTail(const Tail& tail, TimePoint asked) {
   start_ = std::min(start_, tail.id);
 
   // Once an ID is ahead of the clock, because a writer chose it or the clock stepped back, IDs say
-  // nothing of when entries were written.
-  if (std::cmp_greater(tail.id.millis, tail.now)) return found_(start_);
+  // nothing of when entries were written. Nor does the clock, if it has stepped back since opening.
+  const Millis stepped_back = Millis(opened_millis_ - tail.now) + ToMillis(asked - opened_);
+  if (std::cmp_greater(tail.id.millis, tail.now) || stepped_back > kSmallestStep)
+    return found_(start_);
 
   // Redis read its clock at some time between `asked` and `now`. Our own publishes must not be
   // missed, so that bound errs early. Nothing old may be replayed, so the other errs late.

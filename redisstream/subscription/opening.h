@@ -30,8 +30,9 @@ class Opening {
   std::unique_ptr<PublishGate::Hold> hold_;
   std::function<void(EntryId)> found_;
   const TimePoint opened_ = Clock::now();
-  EntryId start_{UINT64_MAX, UINT64_MAX};  // Each answer can only move it back.
-  TimePoint released_at_ = kNever;         // When a refusal let the publishes go without a tail.
+  const std::int64_t opened_millis_ = backend_.clock.Now();  // By Redis's clock, as last read.
+  EntryId start_{UINT64_MAX, UINT64_MAX};                    // Each answer can only move it back.
+  TimePoint released_at_ = kNever;  // When a refusal let the publishes go without a tail.
   int slow_answers_ = 0;
   Backoff backoff_{50ms, 2s};
   FaultState fault_;

@@ -47,6 +47,7 @@ def test_the_built_in_fills_its_pool_with_leftover_readers(rig, redis, newer_cli
         daprd.publish("topic19", "next")
 
 
+@pytest.mark.daprd("1.18", reason="1.14 sometimes passes that message to the new subscription")
 def test_the_built_ins_leftover_reader_takes_the_next_message(rig, redis, newer_client):
     daprd = rig.sidecar(BUILT_IN, redis, settings=newer_client)
     open_use_and_close(daprd, redis, TOPIC)

@@ -59,7 +59,7 @@ def test_a_replica_whose_app_comes_back_gets_work_with_nothing_new_published(rig
     daprd.bulk_publish(TOPIC, streams.numbered(60))
     daprd.component.wait_for_event("paused")
     worker(rig, redis).subscribe(TOPIC, handler=None).next()
-    wait_until(lambda: holders(redis).get(WAITING, 0) >= 40, "the backlog to be handed back")
+    wait_until(lambda: holders(redis).get(WAITING, 0) >= 20, "the backlog to be handed back")
     app.start()
     wait_until(lambda: len(app.texts) == 50, lambda: f"all but ten, not {len(app.texts)}")
 

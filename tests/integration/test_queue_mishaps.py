@@ -81,6 +81,18 @@ def test_a_newcomer_that_recreates_a_group_makes_no_gap_for_its_members(redis, r
     wait_until(lambda: "between" in subscription.texts + newcomer.texts)
 
 
+def test_a_lapse_is_noticed_even_if_the_reply_that_tells_of_it_is_lost(rig, redis, replica):
+    proxy = rig.proxy(redis)
+    client = replica(**proxy.settings, leaseDuration="4s")
+    client.subscribe(TOPIC)
+    client.component.suspend()
+    redis.client.hdel(f"dapr-rs:{{{TOPIC}}}:members:{TOPIC}:group", member_name(client))
+    fault = proxy.cut_reply(reply_has="lapsed\r\n:1", keep=0)
+    client.component.resume()
+    fault.wait()
+    client.component.wait_for_event("warning", "lease had lapsed")
+
+
 def test_a_subscription_whose_settings_clashed_starts_when_the_clash_ends(redis, replica):
     client = replica(backOff="1ms")
     first = client.subscribe(TOPIC, maxDeliver=5)

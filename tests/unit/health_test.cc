@@ -48,6 +48,16 @@ TEST_F(HealthTest, AFailingSubscriptionIsHeldBackOnlyIfAnotherCanDoBetter) {
   EXPECT_EQ(health_.AllowanceAt(now_, false), kAll);
 }
 
+TEST_F(HealthTest, AMessageThatBreaksConnectionsDoesNotMakeTheApplicationUnreachable) {
+  for (int crash = 0; crash < 10; ++crash) {
+    Hear(Answer::Kind::kCrashed);
+    health_.OnSent(now_ += 1s);
+  }
+  Hear(Answer::Kind::kCrashed);
+  EXPECT_EQ(health_.state(), kPaused);
+  EXPECT_EQ(health_.probe_at(), now_ + 20ms);
+}
+
 TEST_F(HealthTest, AnyAnswerEndsBeingStuck) {
   health_.OnStuck(false, now_);
   EXPECT_EQ(health_.AllowanceAt(now_ + 1h, true), kNone);

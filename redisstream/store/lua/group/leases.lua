@@ -2,9 +2,10 @@
 local members = KEYS[3]
 
 local function write_lease(name, lease)
+  local renewal = {lease.token, lease.sync, now, lease.tenure, lease.unconfirmed and '?' or nil}
   call('HSET', members,
        name, table.concat({lease.expiry, lease.token, lease.ready and 1 or 0, lease.profile}, '|'),
-       'renewal:' .. name, table.concat({lease.token, lease.sync, now, lease.unconfirmed and '?' or nil}, ' '))
+       'renewal:' .. name, table.concat(renewal, ' '))
 end
 
 local function delete_lease(name) call('HDEL', members, name, 'renewal:' .. name) end
@@ -14,9 +15,9 @@ local function parse_lease(name, text, renewal)
   local expiry, token, ready, profile = string.match(text or '', '^(%d+)|(%x+)|(%d)|(.*)$')
   if not expiry then return nil end
   local lease = {expiry = tonumber(expiry), token = token, ready = ready == '1', profile = profile, sync = 0}
-  local sync, renewed_at, rest = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+)(.*)$')
+  local sync, renewed_at, tenure, rest = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+) (%S+)(.*)$')
   if not sync then return lease end
-  lease.sync, lease.unconfirmed = tonumber(sync), rest == ' ?'
+  lease.sync, lease.tenure, lease.unconfirmed = tonumber(sync), tenure, rest == ' ?'
   if tonumber(renewed_at) > now then
     -- Redis's clock has stepped back, and the lease must not grow by that step. It may even have
     -- lapsed long ago: only its holder's next renewal can tell.
@@ -43,6 +44,10 @@ local function read_members()
   end
   return all
 end
+
+-- Whether this is the lease that the caller knows of, and it has stood without a break. The token
+-- alone cannot say: a request whose reply was lost may have taken the lease again.
+local function is_unbroken(lease) return lease and lease.token == args.token and lease.tenure == args.tenure end
 
 local function has_lapsed(lease) return lease.expiry <= now end
 

@@ -35,7 +35,7 @@ end
 -- member gave it up, and then it carries the number of an earlier sync.
 local function is_up_to_date()
   local lease = read_lease(me)
-  return lease and lease.token == args.token and number('sync') >= lease.sync and not news_of_restoration()
+  return is_unbroken(lease) and number('sync') >= lease.sync and not news_of_restoration()
 end
 
 -- Each entry is {ID, consumer, idle time, delivery count}. With no consumer, they are anyone's.

@@ -11,9 +11,10 @@ end
 
 -- Renews our lease, also in `leases`, and the group's state. Returns whether the group is durable.
 local function renew(leases, alone)
-  local before = leases[me] and leases[me].token == args.token and leases[me].sync or 0
-  leases[me] = {expiry = now + number('lease'), token = args.token, ready = flag('ready'),
-                profile = args.profile, sync = math.max(before, number('sync'))}
+  local before = leases[me] and leases[me].token == args.token and leases[me] or {sync = 0}
+  result.tenure = before.tenure or time[1] .. '.' .. time[2]
+  leases[me] = {expiry = now + number('lease'), token = args.token, tenure = result.tenure,
+                ready = flag('ready'), profile = args.profile, sync = math.max(before.sync, number('sync'))}
   write_lease(me, leases[me])
   local known, last_expiry = read_group_state(group), 0
   for _, lease in pairs(leases) do last_expiry = math.max(last_expiry, lease.expiry) end

@@ -4,10 +4,10 @@
 --#include sweep
 local leases = read_members()
 local mine = leases[me]
-result.lapsed = not mine or mine.token ~= args.token
-result.usurped = mine ~= nil and result.lapsed and not has_lapsed(mine)
+result.usurped = mine ~= nil and mine.token ~= args.token and not has_lapsed(mine)
 if result.usurped then return reply() end
-if not result.lapsed and number('sync') < mine.sync then return refusal() end
+if mine and mine.token == args.token and number('sync') < mine.sync then return refusal() end
+result.lapsed = not is_unbroken(mine)
 
 local alone = true
 result.peers, result.ready_peers, result.other_profile = 0, 0, false
