@@ -22,7 +22,7 @@ Result<std::unique_ptr<Client>> Client::Create(Loop& loop, const Reporter& repor
 Client::Client(Loop& loop, const Reporter& report, Settings settings, std::string member,
                Owner owner, std::unique_ptr<Router> router)
     : settings_(std::move(settings)),
-      component_(owner.component.empty() ? report.scope().component : std::move(owner.component)),
+      component_(owner.component.empty() ? report.scope().component : owner.component),
       outbox_(settings_, std::move(owner.app_id), report),
       router_(std::move(router)),
       backend_{loop, *router_, report},

@@ -38,8 +38,8 @@ Request Request::ForImporter() const {
   std::string multi;
   AppendCommand({"MULTI"}, multi);
   if (wire.starts_with(multi)) return copy;
-  for (auto at = later_commands_at.rbegin(); at != later_commands_at.rend(); ++at) {
-    copy.wire.insert(*at, asking);
+  for (const std::size_t at : later_commands_at) {
+    copy.wire.insert(at + copy.wire.size() - wire.size(), asking);
     ++copy.replies;
   }
   copy.stride = 2;

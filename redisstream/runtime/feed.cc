@@ -161,7 +161,9 @@ void Feed::Perform(const command::Send& send) {
   subscribers_.at(send.to)->Deliver(send.delivery, send.entry);
 }
 
-void Feed::Perform(const command::Report& event) { report()({event.kind, event.detail, event.id}); }
+void Feed::Perform(const command::Report& event) const {
+  report()({event.kind, event.detail, event.id});
+}
 
 void Feed::Perform(command::Announce announcement) {
   if (announcement == command::Announce::kOpened) {

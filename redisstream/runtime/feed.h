@@ -60,7 +60,7 @@ class Feed {
   void Perform(const command::Bury& bury);
   void Perform(const command::Ack& ack);
   void Perform(const command::Send& send);
-  void Perform(const command::Report& event);
+  void Perform(const command::Report& event) const;
   void Perform(command::Announce announcement);
 
   // A callback that gives a reply to `handle`, with the time, and then advances.

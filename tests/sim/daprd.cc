@@ -13,7 +13,7 @@ constexpr Millis kSabotageShift = 1s;
 // daprd's own texts.
 constexpr auto kClosingErrors =
     std::to_array<std::string_view>({"stream closed", "subscription is closed",
-                                     "no streamer subscribed to pubsub \"p\" topic \"t\""});
+                                     R"(no streamer subscribed to pubsub "p" topic "t")"});
 constexpr auto kUnreachableErrors =
     std::to_array<std::string_view>({"circuit breaker is open",
                                      "error returned from app channel while sending pub/sub event "

@@ -110,7 +110,7 @@ void Faults::Reopen(Pod& pod, Clock::duration length) {
 }
 
 // After a while one of the two closes.
-void Faults::OpenSibling(Pod& pod, Clock::duration length) {
+void Faults::OpenSibling(Pod& pod, Clock::duration length) const {
   const std::size_t topic = Dice()() % record_.history.topics.size();
   pod.daprd().Open(topic);
   pod.Later(length, [&pod, topic] {

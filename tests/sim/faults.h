@@ -27,7 +27,7 @@ class Faults {
   void Strike(Fault fault, Pod& pod);
   void StrikePod(Fault fault, Pod& pod, Clock::duration length);
   void Reopen(Pod& pod, Clock::duration length);
-  void OpenSibling(Pod& pod, Clock::duration length);
+  void OpenSibling(Pod& pod, Clock::duration length) const;
   void RestartRedis(bool lose_data, Clock::duration length);
   void StepClock(Millis step);
   void Count(Fault fault, std::string_view victim, Clock::duration length);

@@ -14,8 +14,12 @@ int Interruptions(const History& history, const Publication& message, TimePoint 
   int count = 0;
   for (const std::size_t index : message.deliveries) {
     const Delivery& delivery = history.deliveries[index];
-    const bool cut =
-        delivery.end == Delivery::End::kCrashed || delivery.end == Delivery::End::kClosed;
+    // daprd says "stream closed" whether or not the application had got the message.
+    const bool refused_at_close =
+        delivery.end == Delivery::End::kUnseen &&
+        delivery.ended >= history.subscriptions[delivery.subscription].closing;
+    const bool cut = refused_at_close || delivery.end == Delivery::End::kCrashed ||
+                     delivery.end == Delivery::End::kClosed;
     if (cut && delivery.ended <= until) ++count;
   }
   // A member is taken to hold an entry until Redis hands it out again.

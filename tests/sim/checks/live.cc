@@ -59,8 +59,8 @@ bool LooksPresentAt(const History& history, const Subscription& subscription, Ti
 
 // Since when the group had been open without a break, at a subscription's opening.
 TimePoint OpenSince(const std::vector<Span>& presences, TimePoint opened) {
-  for (auto presence = presences.rbegin(); presence != presences.rend(); ++presence) {
-    if (presence->Contains(opened)) opened = presence->from;
+  for (std::size_t i = presences.size(); i-- > 0;) {
+    if (presences[i].Contains(opened)) opened = presences[i].from;
   }
   return opened;
 }
@@ -115,7 +115,7 @@ class GapFinder {
     // A subscription that closes gives up its backlog, so it must have outlived the entry's turn.
     const TimePoint turn = TurnOf(message);
     const bool stays = subscription_.closing == kNever;
-    if (!stays && (turn == kNever || turn + kRecovery > subscription_.closing)) return false;
+    if (!stays && (turn == kNever || CalmAfter(turn) > subscription_.closing)) return false;
     const Span wait{message.stored, turn == kNever ? history_.end : turn + kRecovery};
     return !WasRemoved(message, wait) && !WentStale(message, wait) && !StartUnknowable(message) &&
            !(shared_ && LeaseLost(message, wait));
@@ -148,6 +148,23 @@ class GapFinder {
       }
     }
     return PassedAt(history_, subscription_, message, free);
+  }
+
+  // The end of the first undisturbed kRecovery from `turn` on. Probes overtake older entries while
+  // the application is away, and nothing is sent while the lease may have ended.
+  [[nodiscard]] TimePoint CalmAfter(TimePoint turn) const {
+    std::vector<Span> disturbances = LeaseThreats(history_, subscription_.pod);
+    for (const std::size_t index : subscription_.deliveries) {
+      const Delivery& delivery = history_.deliveries[index];
+      if (delivery.end == Delivery::End::kUnseen || delivery.end == Delivery::End::kCrashed)
+        disturbances.push_back({delivery.sent, delivery.ended});
+    }
+    std::ranges::sort(disturbances, {}, &Span::from);
+    for (const Span& disturbance : disturbances) {
+      if (disturbance.from > turn + kRecovery) break;
+      turn = std::max(turn, std::min(disturbance.until, history_.end));
+    }
+    return turn + kRecovery;
   }
 
   static bool Held(const Publication& message, std::size_t pod) {
