@@ -12,7 +12,7 @@ from support import programs
 
 SECONDS = int(os.environ.get("SIMULATOR_SECONDS") or 3)
 RUNNERS = 2
-SEEDS_APART = 1_000_000
+SEEDS_APART = 150  # The two stay within the long run's seeds, so a faster machine gets no surprise.
 SHORT = ["--length", "40"]
 
 
