@@ -80,9 +80,10 @@ void Feeds::Seat(SubscriberId id, Settings settings) {
     line.clashing.emplace(id, std::move(settings));
     return subscription.refusal.Fail(report, Refusal(agreed.error()));
   }
+  const bool clashed = !subscription.refusal.cause().empty();
   subscription.refusal.Clear(report);
   // After a long clash, the moment of opening is too far back for a live subscription to start at.
-  if (Clock::now() - subscription.opening->opened() > settings.stale_after)
+  if (clashed && Clock::now() - subscription.opening->opened() > settings.stale_after)
     FindStart(subscription, nullptr);
   if (!line.feed) line.feed = MakeFeed(subscription.scope, std::move(settings));
   line.subscriptions.insert(id);
