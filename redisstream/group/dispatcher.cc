@@ -12,6 +12,9 @@ namespace {
 // alone waits this long, so that such a close is not charged to it.
 constexpr Millis kQuietBeforeAlone = 50ms;
 
+// Beyond this many for one entry, two bad entries would go on excusing each other for ever.
+constexpr int kMostExcusedCrashes = 10;
+
 }  // namespace
 
 void Dispatcher::Open(SubscriberId id, const Window::Terms& terms, TimePoint now) {
@@ -76,7 +79,8 @@ void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, Answer answer,
       std::exchange(found->second.last_crashed, answer.kind == kCrashed ? slot->entry : EntryId{});
   if (answer.kind == kCrashed && slot->probe && crashed_before != EntryId{} &&
       crashed_before != slot->entry) {
-    answer.kind = kUnseen;
+    const Ledger::Held* held = ledger_.Find(slot->entry);
+    if (held == nullptr || held->refusals < kMostExcusedCrashes) answer.kind = kUnseen;
   }
   UpdateHealth(found->second, *slot, answer, now);
 

@@ -44,6 +44,9 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   const bool may_read = state_ == State::kWaiting && now + block_ < demand.lease_end;
   if (may_read && now < read_not_before_) return read_not_before_;
   if (demand.mode == Mode::kProbe && released_) {
+    // The entry may be one that cannot be sent yet, and that comes straight back.
+    if (now < read_not_before_) return read_not_before_;
+    read_not_before_ = now + kEmptyReadInterval;
     script_epoch_ = epoch_;
     commands_.emplace_back(command::Take{1, 1, false, std::move(demand.except), false, true});
     return kNever;

@@ -347,6 +347,16 @@ TEST_F(DispatcherTest, ConnectionsThatBreakForOneProbeAfterAnotherInterruptNothi
   EXPECT_THAT(After(), IsEmpty());
 }
 
+TEST_F(DispatcherTest, TwoEntriesThatBreakConnectionsDoNotExcuseEachOtherForEver) {
+  Open(kFirst, 2);
+  Admit({1, 2});
+  for (int probe = 0; probe < 40 && !ledger_.going_alone(); ++probe) {
+    After(2s);
+    for (const std::uint64_t number : {1U, 2U}) Say(number, kCrashed);
+  }
+  EXPECT_TRUE(ledger_.going_alone());
+}
+
 TEST_F(DispatcherTest, UnderLiveAStartAheadOfTheClockDoesNotApplyToANewStream) {
   policy_.SetDurable(false);
   Open(kFirst, 5, 2 * kRedisNow);

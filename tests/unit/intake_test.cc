@@ -79,8 +79,10 @@ TEST_F(IntakeTest, AProbeIsOneEntryThatWasHandedBackOrElseANewOne) {
   intake_.SetWaiting({0ms, true}, now_);
   EXPECT_THAT(After(0ms, kProbe), ElementsAre("take"));
   EXPECT_TRUE(transcript_.Latest<command::Take>().probe);
-  intake_.OnTaken(Taken{{}, {0ms, false}}, now_);
-  EXPECT_THAT(After(0ms, kProbe), ElementsAre("read"));
+  intake_.OnTaken(Taken{{}, {0ms, true}}, now_);
+  EXPECT_THAT(After(99ms, kProbe), IsEmpty());
+  intake_.SetWaiting({0ms, false}, now_);
+  EXPECT_THAT(After(1ms, kProbe), ElementsAre("read"));
   EXPECT_EQ(transcript_.Latest<command::Read>().count, 1U);
   EXPECT_FALSE(transcript_.Latest<command::Read>().wakeable);
 }
