@@ -38,8 +38,16 @@ local function skip_to_start()
   record_skip(group, result.skipped or 0, result.undo)
 end
 
--- daprd hangs on an outbox event that it has already forwarded. So an outbox's new group starts at
--- the furthest cursor of the others, and with what the groups that are there still have pending.
+-- Whether this is the group that takes over from an outbox's per-pod groups. A topic's name can
+-- mislead, so its last entry must be one of daprd's events too.
+local function succeeds_outbox_groups()
+  if not flag('outbox') or group ~= 'outbox' then return false end
+  local last = call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
+  return last and string.find(fields(last[2]).data or '', '"id":"outbox-', 1, true)
+end
+
+-- daprd hangs on an outbox event that it has already forwarded. So that group starts at the
+-- furthest cursor of the others, and with what the groups that are there still have pending.
 local function create_outbox_group()
   local others, furthest = groups(), '0-0'
   for _, other in ipairs(others) do
@@ -58,7 +66,7 @@ end
 result.at_least, result.undo = false, false
 if not found then
   if alone then forget_waiting() end
-  if flag('outbox') then
+  if succeeds_outbox_groups() then
     create_outbox_group()
   else
     create_group(args.policy == 'all' and '0-0' or args.start, BY_NEWCOMER)
