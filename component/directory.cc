@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 
 namespace redisstream {
@@ -35,12 +36,16 @@ std::vector<Instance*> Directory::Hidden(const std::string& component, Instance:
 
 // A hidden daprd that reloads or restarts has closed its old connection first. So its instance is
 // one that is not connected: by preference one with its consumerID, and then the last to go. An
-// idle one with another consumerID is left alone, since its own daprd may come back to it.
+// idle one with another consumerID is left alone, since its own daprd may come back to it. Per-pod
+// ones count as the same, because {uuid} changes at each Init.
 Instance& Directory::ForInit(const Caller& caller, std::string_view group) {
   if (Instance* known = Identify(caller)) return *known;
   if (caller.process == kHiddenProcess) {
     std::vector<Instance*> earlier = Hidden(caller.component, Instance::State::kIdle);
-    std::erase_if(earlier, [&](const Instance* idle) { return idle->settings->group != group; });
+    std::erase_if(earlier, [&](const Instance* idle) {
+      const std::string& before = idle->settings->group;
+      return before != group && !(LooksPerPod(before) && LooksPerPod(group));
+    });
     std::ranges::copy(Hidden(caller.component, Instance::State::kRemoved),
                       std::back_inserter(earlier));
     const auto likelihood = [&](const Instance* instance) {
