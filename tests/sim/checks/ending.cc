@@ -21,9 +21,30 @@ std::set<GroupName> OpenGroups(const History& history) {
   return groups;
 }
 
+// A long step forward takes an abandoned live group past its inactiveThreshold, and it is
+// destroyed. This is the last opening that may have created it anew.
+TimePoint RecreatedAt(const History& history, const GroupName& group) {
+  const auto in_group = [&](const Subscription& one) {
+    return one.topic == group.first && one.group == group.second;
+  };
+  const auto long_step = std::ranges::find_if(
+      history.clock, [](const ClockSetting& setting) { return setting.step >= 30min; });
+  TimePoint recreated = kStart;
+  if (long_step == history.clock.end() || history.topics[group.first].durable()) return recreated;
+  for (const Subscription& one : history.subscriptions) {
+    if (!in_group(one) || one.opened < long_step->since) continue;
+    const bool attended =
+        std::ranges::any_of(history.subscriptions, [&](const Subscription& other) {
+          return in_group(other) && other.opened < one.opened && other.closed > one.opened - kLease;
+        });
+    if (!attended) recreated = one.opened;
+  }
+  return recreated;
+}
+
 // From when a group surely existed: its first delivery of an entry that Redis has not lost.
 TimePoint ExistsSince(const History& history, const GroupName& group) {
-  const TimePoint wipe = LastWipe(history);
+  const TimePoint wipe = std::max(LastWipe(history), RecreatedAt(history, group));
   for (const Delivery& delivery : history.deliveries) {
     const Subscription& subscription = history.subscriptions[delivery.subscription];
     if (subscription.topic == group.first && subscription.group == group.second &&

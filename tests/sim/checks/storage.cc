@@ -21,6 +21,16 @@ Violation About(const History& history, std::size_t number, std::string_view che
           {message.published, last + 2 * kLease}};
 }
 
+// Until a publisher sees a step back, its streamTTL can remove an entry in the very command that
+// adds it, which then never shows as stored.
+bool MayHaveTrimmedItself(const History& history, const Publication& message) {
+  const Span unseen{message.published - 3 * kLease, message.answered};
+  return history.publishers_trim && history.retention != Retention::kMaxLength &&
+         std::ranges::any_of(history.clock, [&](const ClockSetting& setting) {
+           return setting.step < 0ms && unseen.Contains(setting.since);
+         });
+}
+
 // Whether the stream's limit allowed the message to go when it did.
 bool PastTheLimit(const History& history, const Publication& message) {
   if (history.retention == Retention::kMaxLength) {
@@ -71,7 +81,8 @@ void CheckNothingLost(const History& history, Violations& found) {
   for (std::size_t number = 0; number < history.messages.size(); ++number) {
     const Publication& message = history.messages[number];
     if (message.copies == 0) {
-      if (message.outcome == Publication::Outcome::kConfirmed && message.delay == kOff) {
+      if (message.outcome == Publication::Outcome::kConfirmed && message.delay == kOff &&
+          !MayHaveTrimmedItself(history, message)) {
         found.push_back(About(history, number, "lost", "was confirmed and never stored"));
       }
     } else if (history.topics[message.topic].durable() && FinishedAt(history, message) == kNever &&
