@@ -13,6 +13,7 @@ from dapr.proto import appcallback_service_v1, appcallback_v1
 from support.app import App
 from support.ports import free_port
 from support.process import Process
+from support.programs import PARALLEL
 
 FATAL = "fatal"
 
@@ -23,6 +24,10 @@ class MortalApp(Process):
     def __init__(self, rig, protocol):
         self.port = free_port()
         self.daprd_flags = ["--app-protocol", protocol]
+        if protocol == "http" and rig.daprd_version == PARALLEL:
+            # With HTTP calls in parallel, this daprd can give one call's connection error to
+            # another, and report the first as a success. The gRPC cases stay parallel.
+            self.daprd_flags += ["--app-max-concurrency", "1"]
         command = [sys.executable, "-m", __name__, protocol, self.port]
         env = {"PYTHONPATH": Path(__file__).parents[1]}
         super().__init__(command, rig.folder("app").with_suffix(".log"), env)
