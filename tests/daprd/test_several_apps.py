@@ -147,12 +147,17 @@ def test_the_instances_of_a_daprd_go_when_it_exits(redis, component, start):
     assert component.ready()
 
 
-def test_a_daprd_that_reconnects_with_no_init_goes_on_publishing(rig, redis, component):
-    """grpc-go does this after 30 idle minutes. Here a relay drops the connection for it."""
+def daprd_behind_a_relay(rig, redis, component):
+    """A daprd, and the relay that can cut its connection to the component."""
     folder = rig.folder("relay")
     relay = Relay(str(folder / component.socket_path.name), str(component.socket_path))
     rig.own(relay, rig.callers)
-    daprd = rig.sidecar(OURS, redis, component=SimpleNamespace(socket_folder=folder))
+    return rig.sidecar(OURS, redis, component=SimpleNamespace(socket_folder=folder)), relay
+
+
+def test_a_daprd_that_reconnects_with_no_init_goes_on_publishing(rig, redis, component):
+    """grpc-go does this after 30 idle minutes. Here a relay drops the connection for it."""
+    daprd, relay = daprd_behind_a_relay(rig, redis, component)
     daprd.publish(TOPIC, "before")
     relay.cut()
     wait_for_value(redis.connections, 1)
@@ -164,10 +169,7 @@ def test_a_daprd_that_reconnects_with_no_init_goes_on_publishing(rig, redis, com
 
 def test_another_apps_init_leaves_a_hidden_idle_daprd_its_instance(rig, redis):
     component = rig.component("--daprd-idle-timeout=0", contained=True)
-    folder = rig.folder("relay")
-    relay = Relay(str(folder / component.socket_path.name), str(component.socket_path))
-    rig.own(relay, rig.callers)
-    idle = rig.sidecar(OURS, redis, component=SimpleNamespace(socket_folder=folder))
+    idle, relay = daprd_behind_a_relay(rig, redis, component)
     idle.publish(TOPIC, "before")
     relay.cut()
 
