@@ -7,10 +7,9 @@
 namespace redisstream {
 namespace {
 
-class RandomRun {
+class RandomRun : GroupParts {
  public:
   explicit RandomRun(unsigned seed) : random_(seed) {
-    settings_.group = "group";
     settings_.max_deliver = 1 + static_cast<std::int64_t>(Pick(4));
     settings_.back_off = {10ms, 200ms};
     settings_.stale_after = 1s;
@@ -179,15 +178,7 @@ class RandomRun {
   }
 
   std::mt19937 random_;
-  DeliverySettings settings_;
-  Commands commands_;
-  Policy policy_{settings_, "topic"};
-  Acks acks_{commands_};
-  Recorder recorder_{commands_};
-  Ledger ledger_{policy_, acks_, recorder_, commands_};
-  DaprdTraits daprd_;
   Dispatcher dispatcher_{policy_, ledger_, daprd_, commands_};
-  TimePoint now_ = TimePoint() + 1000h;
   std::uint64_t admitted_ = 0;
   std::uint32_t opened_ = 0;
   std::map<SubscriberId, Subscriber> subscribers_;

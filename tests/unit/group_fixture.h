@@ -86,16 +86,10 @@ class Transcript {
   std::map<std::size_t, Command> latest_;
 };
 
-// A durable group's ledger, and what it works with.
-class GroupTest : public testing::Test {
+// A group's ledger, and what it works with.
+class GroupParts {
  protected:
-  GroupTest() {
-    settings_.group = "group";
-    settings_.back_off = {1s};
-    policy_.SetDurable(true);
-  }
-
-  std::vector<std::string> Said() { return transcript_.Drain(commands_); }
+  GroupParts() { settings_.group = "group"; }
 
   Settings settings_;
   Commands commands_;
@@ -104,8 +98,20 @@ class GroupTest : public testing::Test {
   Recorder recorder_{commands_};
   Ledger ledger_{policy_, acks_, recorder_, commands_};
   DaprdTraits daprd_;
-  Transcript transcript_;
   TimePoint now_ = TimePoint() + 1000h;
+};
+
+// A durable group, with a transcript of its commands.
+class GroupTest : public testing::Test, protected GroupParts {
+ protected:
+  GroupTest() {
+    settings_.back_off = {1s};
+    policy_.SetDurable(true);
+  }
+
+  std::vector<std::string> Said() { return transcript_.Drain(commands_); }
+
+  Transcript transcript_;
 };
 
 }  // namespace redisstream
