@@ -15,6 +15,7 @@ enum class EventKind {
   // The normal flow.
   kPublished,
   kScheduled,
+  kDuplicate,  // Confirmed, and not stored again.
   kDelivered,
   kAcked,
   kRetried,
@@ -31,6 +32,7 @@ enum class EventKind {
   // Trouble.
   kPublishFailed,
   kStuck,
+  kKeysFull,  // As many entries wait behind their keys as may.
   kFault,
   kRecovered,
   kReconnected,

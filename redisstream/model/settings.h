@@ -16,10 +16,12 @@
 namespace redisstream {
 
 enum class DeliverPolicy { kLive, kNew, kAll };
-enum class SubscribeType { kShared, kFailover };
+enum class SubscribeType { kShared, kFailover, kKeyShared };
+enum class MaxLagAction { kDrop, kJump };
 
 std::string_view Name(DeliverPolicy policy);
 std::string_view Name(SubscribeType type);
+std::string_view Name(MaxLagAction action);
 
 struct TlsSettings {
   bool tls = false;
@@ -59,6 +61,7 @@ struct ConnectionSettings : TlsSettings, EntraSettings {
   Millis write_timeout = 5s;
   Millis min_retry_interval = 8ms;
   Millis max_retry_interval = 512ms;
+  std::int64_t max_readers = 16;
 };
 
 struct DeliverySettings {
@@ -66,6 +69,9 @@ struct DeliverySettings {
   std::string group;
   Millis stale_after = 5s;
   Millis max_lag = kOff;
+  MaxLagAction max_lag_action = MaxLagAction::kDrop;
+  bool annotate = false;
+  bool bulk_subscribe_immediate = true;
   std::int64_t concurrency = 10;
   std::int64_t queue_depth = 100;
   Millis processing_timeout = 60s;
@@ -93,7 +99,9 @@ struct UpkeepSettings {
   bool disable_manager = false;
 };
 
-struct Settings : ConnectionSettings, DeliverySettings, UpkeepSettings {};
+struct Settings : ConnectionSettings, DeliverySettings, UpkeepSettings {
+  Millis duplicate_window = kOff;
+};
 
 using Warnings = std::vector<std::string>;
 

@@ -66,12 +66,22 @@ Status ParsePolicy(std::string_view text, Settings& settings, Warnings& /*warnin
 }
 
 Status ParseSubscribeType(std::string_view text, Settings& settings, Warnings& /*warnings*/) {
-  for (const auto type : {SubscribeType::kShared, SubscribeType::kFailover}) {
+  for (const auto type :
+       {SubscribeType::kShared, SubscribeType::kFailover, SubscribeType::kKeyShared}) {
     if (!EqualsIgnoringCase(text, Name(type))) continue;
     settings.subscribe_type = type;
     return Ok{};
   }
-  return Invalid("shared or failover");
+  return Invalid("shared, failover or key_shared");
+}
+
+Status ParseMaxLagAction(std::string_view text, Settings& settings, Warnings& /*warnings*/) {
+  for (const auto action : {MaxLagAction::kDrop, MaxLagAction::kJump}) {
+    if (!EqualsIgnoringCase(text, Name(action))) continue;
+    settings.max_lag_action = action;
+    return Ok{};
+  }
+  return Invalid("drop or jump");
 }
 
 Status ParseBackOff(std::string_view text, Settings& settings, Warnings& /*warnings*/) {
@@ -136,6 +146,7 @@ std::vector<Setting> ConnectionRows() {
       Duration("writeTimeout", &S::write_timeout, Zero::kMeansDefault),
       Duration("redisMinRetryInterval", &S::min_retry_interval, Zero::kMeansDefault),
       Duration("redisMaxRetryInterval", &S::max_retry_interval, Zero::kMeansDefault),
+      Count("maxReaders", &S::max_readers, Zero::kTurnsOff, 10'000),
       Flag("enableTLS", &S::tls),
       Flag("insecureSkipTLSVerify", &S::skip_tls_verify),
       Text("caCert", &S::ca_cert).Secret(),
@@ -168,6 +179,9 @@ std::vector<Setting> SubscriptionRows() {
       Text("consumerID", &S::group),
       Duration("staleAfter", &S::stale_after, Zero::kMeansDefault),
       Duration("maxLag", &S::max_lag, Zero::kTurnsOff),
+      {"maxLagAction", ParseMaxLagAction,
+       [](const S& s) { return std::string(Name(s.max_lag_action)); }},
+      Flag("annotate", &S::annotate),
       Count("concurrency", &S::concurrency, Zero::kMeansDefault, kMostEntries),
       Count("queueDepth", &S::queue_depth, Zero::kMeansDefault, kMostEntries),
       Duration("processingTimeout", &S::processing_timeout, Zero::kTurnsOff),
@@ -189,6 +203,8 @@ std::vector<Setting> InstanceRows() {
   return {
       Duration("redeliverInterval", &S::redeliver_interval, Zero::kTurnsOff),
       Flag("noLocal", &S::no_local),
+      Flag("bulkSubscribeImmediate", &S::bulk_subscribe_immediate),
+      Duration("duplicateWindow", &S::duplicate_window, Zero::kTurnsOff),
       Bytes("maxMessageBytes", &S::max_message_bytes),
       Duration("leaseDuration", &S::lease, Zero::kMeansDefault),
       Duration("streamTTL", &S::stream_ttl),
@@ -223,7 +239,12 @@ std::string_view Name(DeliverPolicy policy) {
 }
 
 std::string_view Name(SubscribeType type) {
-  return type == SubscribeType::kShared ? "shared" : "failover";
+  if (type == SubscribeType::kShared) return "shared";
+  return type == SubscribeType::kFailover ? "failover" : "key_shared";
+}
+
+std::string_view Name(MaxLagAction action) {
+  return action == MaxLagAction::kDrop ? "drop" : "jump";
 }
 
 const std::vector<Setting>& SettingsTable() {
