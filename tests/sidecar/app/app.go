@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"sync"
 
 	api "github.com/dapr/dapr/pkg/proto/runtime/v1"
 	"google.golang.org/grpc"
@@ -54,10 +55,11 @@ func (c *Client) BulkPublish(ctx context.Context, topic string, texts [][]byte) 
 	return err
 }
 
-// Subscription is a streaming subscription. One goroutine at a time may call Next.
+// Subscription is a streaming subscription. One goroutine at a time may call Next or Receive.
 type Subscription struct {
 	stream api.Dapr_SubscribeTopicEventsAlpha1Client
 	cancel context.CancelFunc
+	acking sync.Mutex
 }
 
 // Subscribe returns as soon as daprd confirms. The subscription lasts until Close, or until ctx ends.
@@ -85,12 +87,24 @@ func (c *Client) Subscribe(ctx context.Context, topic string, metadata map[strin
 
 // Next waits for a message, answers it with SUCCESS, and returns its data.
 func (s *Subscription) Next() ([]byte, error) {
-	response, err := s.stream.Recv()
+	event, err := s.Receive()
 	if err != nil {
 		return nil, err
 	}
-	event := response.GetEventMessage()
-	return event.GetData(), s.stream.Send(&api.SubscribeTopicEventsRequestAlpha1{
+	return event.GetData(), s.Ack(event)
+}
+
+// Receive waits for a message, and leaves it unanswered.
+func (s *Subscription) Receive() (*api.TopicEventRequest, error) {
+	response, err := s.stream.Recv()
+	return response.GetEventMessage(), err
+}
+
+// Ack answers a message with SUCCESS. Any goroutine may call it.
+func (s *Subscription) Ack(event *api.TopicEventRequest) error {
+	s.acking.Lock()
+	defer s.acking.Unlock()
+	return s.stream.Send(&api.SubscribeTopicEventsRequestAlpha1{
 		SubscribeTopicEventsRequestType: &api.SubscribeTopicEventsRequestAlpha1_EventProcessed{
 			EventProcessed: &api.SubscribeTopicEventsRequestProcessedAlpha1{
 				Id:     event.GetId(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -14,7 +15,10 @@ import (
 )
 
 // direct plays daprd on a component's socket.
-type direct struct{ rpc wire.PubSubClient }
+type direct struct {
+	rpc  wire.PubSubClient
+	name string
+}
 
 // What daprd puts around a text, so that the component carries as many bytes as it would for daprd.
 var (
@@ -24,22 +28,24 @@ var (
 		`"topic":"bench","traceid":"","traceparent":"","tracestate":"","type":"com.dapr.event.sent"}`)
 )
 
-func named(ctx context.Context) context.Context {
-	return metadata.AppendToOutgoingContext(ctx, "x-component-instance", pubsubName)
+func (d direct) named(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, "x-component-instance", d.name)
 }
 
-func dialComponent(ctx context.Context) direct {
+// dialComponent makes an instance on a connection of its own, with -settings and then `overrides`.
+func dialComponent(ctx context.Context, name string, overrides map[string]string) direct {
 	conn := must(grpc.NewClient("unix://"+*socket, grpc.WithTransportCredentials(insecure.NewCredentials())))
 	request := &wire.PubSubInitRequest{Metadata: &wire.MetadataRequest{}}
 	check(json.Unmarshal([]byte(*settings), &request.Metadata.Properties))
-	rpc := wire.NewPubSubClient(conn)
-	must(rpc.Init(named(ctx), request))
-	return direct{rpc}
+	maps.Copy(request.Metadata.Properties, overrides)
+	d := direct{wire.NewPubSubClient(conn), name}
+	must(d.rpc.Init(d.named(ctx), request))
+	return d
 }
 
 func (d direct) Publish(ctx context.Context, topic string, text []byte) error {
-	_, err := d.rpc.Publish(named(ctx), &wire.PublishRequest{
-		PubsubName: pubsubName, Topic: topic, Data: slices.Concat(eventStart, text, eventEnd),
+	_, err := d.rpc.Publish(d.named(ctx), &wire.PublishRequest{
+		PubsubName: d.name, Topic: topic, Data: slices.Concat(eventStart, text, eventEnd),
 	})
 	return err
 }
@@ -49,7 +55,7 @@ func (direct) BulkPublish(context.Context, string, [][]byte) error {
 }
 
 func (d direct) open(ctx context.Context, topic string) (subscription, error) {
-	stream, err := d.rpc.PullMessages(named(ctx))
+	stream, err := d.rpc.PullMessages(d.named(ctx))
 	if err != nil {
 		return nil, err
 	}

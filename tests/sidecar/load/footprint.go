@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"sync"
 	"time"
 )
 
@@ -24,22 +23,27 @@ func echo(ctx context.Context, to target, from subscription, index, number int) 
 	}
 }
 
-// idle holds -topics subscriptions through a checkpoint, with a message on each before and after.
-func idle(ctx context.Context) figures {
-	to := connect(ctx)
+// openAll opens -topics subscriptions, and passes a message through each.
+func openAll(ctx context.Context, to target) []subscription {
 	subscriptions := make([]subscription, *topics)
 	for index := range subscriptions {
 		subscriptions[index] = must(to.open(ctx, topicName(index)))
 	}
 	time.Sleep(100 * time.Millisecond) // daprd confirms a little before it can deliver.
-	echoAll := func(number int) {
-		for index, from := range subscriptions {
-			echo(ctx, to, from, index, number)
-		}
+	for index, from := range subscriptions {
+		echo(ctx, to, from, index, 0)
 	}
-	echoAll(0)
+	return subscriptions
+}
+
+// idle holds -topics subscriptions through a checkpoint, with a message on each before and after.
+func idle(ctx context.Context) figures {
+	to := connect(ctx)
+	subscriptions := openAll(ctx, to)
 	checkpoint()
-	echoAll(1)
+	for index, from := range subscriptions {
+		echo(ctx, to, from, index, 1)
+	}
 	return figures{}
 }
 
@@ -51,18 +55,12 @@ func reopen(ctx context.Context) figures {
 	}
 	to := connect(ctx)
 	cycle := func(first, end int) {
-		var callers sync.WaitGroup
-		for caller := range *inFlight {
-			callers.Go(func() {
-				for number := first + caller; number < end; number += *inFlight {
-					ctx, cancel := context.WithCancel(ctx)
-					index := number % *topics
-					echo(ctx, to, must(to.open(ctx, topicName(index))), index, number)
-					cancel()
-				}
-			})
-		}
-		callers.Wait()
+		together(end-first, func(job int) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			index := (first + job) % *topics
+			echo(ctx, to, must(to.open(ctx, topicName(index))), index, first+job)
+		})
 	}
 	cycle(0, warmUp())
 	checkpoint()

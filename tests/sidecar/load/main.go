@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -23,15 +24,18 @@ var (
 	settings  = flag.String("settings", "{}", "with -socket: the Component's metadata, as JSON")
 	redisPort = flag.Int("redis-port", 0, "stored: Redis's port on 127.0.0.1")
 	topic     = flag.String("topic", "bench", "the topic, or the prefix of several")
-	topics    = flag.Int("topics", 1, "paced, idle, reopen: how many topics")
-	count     = flag.Int("count", 1000, "how many messages")
+	topics    = flag.Int("topics", 1, "how many topics")
+	busy      = flag.Int("busy", 1, "fleet: how many topics carry messages at a time")
+	keys      = flag.Int("keys", 1, "keyed: how many keys")
+	replicas  = flag.String("replicas", "", "keyed: daprds' gRPC ports on 127.0.0.1, separated by commas")
+	count     = flag.Int("count", 1000, "how many messages; groups: how many instances")
 	size      = flag.Int("size", 256, "bytes in a message")
-	inFlight  = flag.Int("in-flight", 1, "publish, stored, reopen: callers running at once")
+	inFlight  = flag.Int("in-flight", 1, "callers running at once")
 	batch     = flag.Int("batch", 1, "publish, stored: messages in a call; above 1 is a bulk publish")
-	pause     = flag.Duration("pause", 0, "drain: the wait after each message")
-	rate      = flag.Int("rate", 1000, "paced: messages a second, over all topics")
+	pause     = flag.Duration("pause", 0, "drain, keyed: the time that a message takes")
+	rate      = flag.Int("rate", 1000, "paced, fleet: messages a second, over all topics")
 	churn     = flag.Duration("churn", 0, "paced: close and reopen one topic this often")
-	linger    = flag.Duration("linger", 10*time.Second, "paced: how long to wait for the last messages")
+	linger    = flag.Duration("linger", 10*time.Second, "paced, fleet: how long to wait for the last messages")
 	tolerate  = flag.String("tolerate", "", "faults to count without failing, separated by commas")
 	timeout   = flag.Duration("timeout", time.Minute, "the limit for the whole run")
 )
@@ -43,6 +47,7 @@ var faults = []string{"missed", "repeated", "reordered", "stale"}
 
 var workloads = map[string]func(context.Context) figures{
 	"publish": publish, "stored": stored, "drain": drain, "paced": paced, "idle": idle, "reopen": reopen,
+	"fleet": fleet, "groups": groups, "opening": opening, "quiet": quiet, "keyed": keyed,
 }
 
 func check(err error) {
@@ -56,15 +61,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func tolerates(fault string) bool { return slices.Contains(strings.Split(*tolerate, ","), fault) }
+
 func topicName(index int) string { return fmt.Sprint(*topic, "-", index) }
 
 func main() {
 	flag.Parse()
 	workload := workloads[flag.Arg(0)]
 	if workload == nil || flag.NArg() != 1 {
-		log.Fatal("usage: load [flags] publish|stored|drain|paced|idle|reopen")
+		log.Fatal("usage: load [flags] ", strings.Join(slices.Sorted(maps.Keys(workloads)), "|"))
 	}
-	if min(*topics, *count, *inFlight, *batch, *rate) < 1 || *size < headerSize {
+	if min(*topics, *busy, *keys, *count, *inFlight, *batch, *rate) < 1 || *size < headerSize {
 		log.Fatalf("counts must be positive, and -size at least %d", headerSize)
 	}
 	debug.SetGCPercent(800) // Leave the cores to the programs being measured.
@@ -74,7 +81,7 @@ func main() {
 	result := workload(ctx)
 	check(json.NewEncoder(os.Stdout).Encode(result))
 	for _, fault := range faults {
-		if result[fault] > 0 && !slices.Contains(strings.Split(*tolerate, ","), fault) {
+		if result[fault] > 0 && !tolerates(fault) {
 			log.Fatalf("%.0f messages were %s", result[fault], fault)
 		}
 	}

@@ -31,14 +31,16 @@ func unwrap(event []byte) []byte {
 	return text
 }
 
-// tally checks that messages 0 to -count arrive once each, and in order within each lane.
+// tally checks that messages numbered from 0 arrive once each, and in order within each lane.
 type tally struct {
 	seen                          []bool
 	latest                        map[int]int
 	distinct, repeated, reordered int
 }
 
-func newTally() *tally { return &tally{seen: make([]bool, *count), latest: map[int]int{}} }
+func newTally(messages int) *tally {
+	return &tally{seen: make([]bool, messages), latest: map[int]int{}}
+}
 
 // add reports whether the message is new.
 func (t *tally) add(number, lane int) bool {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ const closedFor = 250 * time.Millisecond
 // visit is one subscription to one topic. `closed` is zero while it is open.
 type visit struct {
 	asked, confirmed, closed time.Time
+	ctx                      context.Context
 	close                    context.CancelFunc
 }
 
@@ -24,14 +26,22 @@ type journey struct {
 	sent, confirmed, arrived time.Time
 }
 
-// market publishes message n to topic n modulo -topics, and records when everything happened.
+// market publishes numbered messages to -topics, and records when everything happened.
 type market struct {
 	to       target
+	topicOf  func(number int) int
 	mutex    sync.Mutex
 	visits   [][]*visit
 	journeys []journey
 	arrivals *tally
 	stale    int
+}
+
+func newMarket(to target, messages int, topicOf func(number int) int) *market {
+	return &market{
+		to: to, topicOf: topicOf, visits: make([][]*visit, *topics),
+		journeys: make([]journey, messages), arrivals: newTally(messages),
+	}
 }
 
 func (m *market) locked(action func()) {
@@ -51,25 +61,35 @@ func (m *market) visit(ctx context.Context, index int) {
 		}
 	})
 	time.Sleep(pause)
+	from, current := m.open(ctx, index)
+	go m.listen(from, index, current)
+}
+
+func (m *market) open(ctx context.Context, index int) (subscription, *visit) {
 	ctx, cancel := context.WithCancel(ctx)
-	current := &visit{asked: time.Now(), close: cancel}
+	current := &visit{asked: time.Now(), ctx: ctx, close: cancel}
 	from := must(m.to.open(ctx, topicName(index)))
 	current.confirmed = time.Now()
 	m.locked(func() { m.visits[index] = append(m.visits[index], current) })
-	go func() {
-		for {
-			text, err := from.Next()
-			if ctx.Err() != nil {
-				return
-			}
-			check(err)
-			m.arrive(numberOf(text), index, current)
+	return from, current
+}
+
+func (m *market) listen(from subscription, index int, at *visit) {
+	for {
+		text, err := from.Next()
+		if at.ctx.Err() != nil {
+			return
 		}
-	}()
+		check(err)
+		m.arrive(numberOf(text), index, at)
+	}
 }
 
 func (m *market) arrive(number, index int, at *visit) {
 	now := time.Now()
+	if m.topicOf(number) != index {
+		log.Fatalf("message %d arrived on %s", number, topicName(index))
+	}
 	m.locked(func() {
 		isNew := m.arrivals.add(number, index)
 		journey := &m.journeys[number]
@@ -82,20 +102,24 @@ func (m *market) arrive(number, index int, at *visit) {
 	})
 }
 
-// publish keeps one topic's schedule. Topics are staggered, so the load is even.
-func (m *market) publish(ctx context.Context, index int, start time.Time) {
-	for number := index; number < *count; number += *topics {
+func (m *market) send(ctx context.Context, number int) {
+	sent := time.Now()
+	check(m.to.Publish(ctx, topicName(m.topicOf(number)), message(number)))
+	m.locked(func() { m.journeys[number].sent, m.journeys[number].confirmed = sent, time.Now() })
+}
+
+// publish keeps one lane's part of the schedule. Lanes are staggered, so the load is even.
+func (m *market) publish(ctx context.Context, lane, lanes int, start time.Time) {
+	for number := lane; number < *count; number += lanes {
 		time.Sleep(time.Until(start.Add(time.Duration(number) * time.Second / time.Duration(*rate))))
-		sent := time.Now()
-		check(m.to.Publish(ctx, topicName(index), message(number)))
-		m.locked(func() { m.journeys[number].sent, m.journeys[number].confirmed = sent, time.Now() })
+		m.send(ctx, number)
 	}
 }
 
 // owed reports whether a subscription was open for the message.
 func (m *market) owed(number int) bool {
 	journey := m.journeys[number]
-	return slices.ContainsFunc(m.visits[number%*topics], func(v *visit) bool {
+	return slices.ContainsFunc(m.visits[m.topicOf(number)], func(v *visit) bool {
 		return journey.sent.After(v.confirmed) &&
 			(v.closed.IsZero() || v.closed.Sub(journey.confirmed) > closingMargin)
 	})
@@ -110,9 +134,9 @@ func (m *market) figures() figures {
 	var ages []float64
 	for number, journey := range m.journeys {
 		if !journey.arrived.IsZero() {
-			ages = append(ages, journey.arrived.Sub(journey.sent).Seconds()*1000)
+			ages = append(ages, milliseconds(journey.arrived.Sub(journey.sent)))
 		} else if m.owed(number) {
-			ages = append(ages, time.Since(journey.sent).Seconds()*1000)
+			ages = append(ages, milliseconds(time.Since(journey.sent)))
 			result["missed"]++
 		}
 	}
@@ -124,12 +148,18 @@ func (m *market) figures() figures {
 	return result
 }
 
+// finalFigures waits up to -linger for the messages that are still on their way.
+func (m *market) finalFigures() figures {
+	result := m.figures()
+	for end := time.Now().Add(*linger); result["missed"] > 0 && time.Now().Before(end); result = m.figures() {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return result
+}
+
 // paced measures the time from publish to handler at a fixed rate, with or without -churn.
 func paced(ctx context.Context) figures {
-	m := &market{
-		to: connect(ctx), visits: make([][]*visit, *topics),
-		journeys: make([]journey, *count), arrivals: newTally(),
-	}
+	m := newMarket(connect(ctx), *count, func(number int) int { return number % *topics })
 	for index := range *topics {
 		m.visit(ctx, index)
 	}
@@ -137,7 +167,7 @@ func paced(ctx context.Context) figures {
 	duration := time.Duration(*count) * time.Second / time.Duration(*rate)
 	var running sync.WaitGroup
 	for index := range *topics {
-		running.Go(func() { m.publish(ctx, index, start) })
+		running.Go(func() { m.publish(ctx, index, *topics, start) })
 		running.Go(func() {
 			// Halfway between two publishes, so that a run does not depend on which wins a tie.
 			offset := time.Duration(index)**churn + time.Second/time.Duration(2**rate)
@@ -150,10 +180,7 @@ func paced(ctx context.Context) figures {
 	running.Wait()
 	achieved := float64(*count) / time.Since(start).Seconds()
 
-	result := m.figures()
-	for end := time.Now().Add(*linger); result["missed"] > 0 && time.Now().Before(end); result = m.figures() {
-		time.Sleep(50 * time.Millisecond)
-	}
+	result := m.finalFigures()
 	result["rate"] = achieved
 	return result
 }

@@ -59,7 +59,7 @@ func publish(ctx context.Context) figures {
 // stored checks what publish, with the same flags, left in Redis: each caller's messages in order.
 func stored(ctx context.Context) figures {
 	client := redis.NewClient(&redis.Options{Addr: fmt.Sprint("127.0.0.1:", *redisPort)})
-	found := newTally()
+	found := newTally(*count)
 	for from := "-"; ; {
 		page := must(client.XRangeN(ctx, *topic, from, "+", 1000).Result())
 		if len(page) == 0 {
@@ -75,17 +75,21 @@ func stored(ctx context.Context) figures {
 }
 
 // drain takes the first -count messages of a backlog, which may be longer.
-// It does not wait for those of the warm-up, as the built-in can lose its first few.
+// If it may miss some, it waits only for the second half: the built-in can lose its first few.
 func drain(ctx context.Context) figures {
 	from := must(connect(ctx).open(ctx, *topic))
-	found := newTally()
+	found := newTally(*count)
 	var watch stopwatch
-	for awaited := *count - warmUp(); awaited > 0; {
+	firstAwaited := 0
+	if tolerates("missed") {
+		firstAwaited = *count / 2
+	}
+	for awaited := *count - firstAwaited; awaited > 0; {
 		text, err := from.Next()
 		if err != nil {
 			check(fmt.Errorf("after %d of %d messages: %w", found.distinct, *count, err))
 		}
-		if number := numberOf(text); number < *count && found.add(number, 0) && number >= warmUp() {
+		if number := numberOf(text); number < *count && found.add(number, 0) && number >= firstAwaited {
 			awaited--
 		}
 		time.Sleep(*pause)

@@ -33,7 +33,7 @@ func connect(ctx context.Context) target {
 		log.Fatal("give either -port or -socket")
 	}
 	if *socket != "" {
-		return dialComponent(ctx)
+		return dialComponent(ctx, pubsubName, nil)
 	}
 	return throughDaprd{must(app.Dial(*port, pubsubName))}
 }
