@@ -7,15 +7,18 @@ from bench.stack import BUILT_IN, LIMIT, OURS
 
 TITLES = {
     "publish": "Publish, 32 in flight",
+    "publish/1ms": "Publish, Redis 1 ms away",
+    "publish/20ms": "Publish, Redis 20 ms away",
     "publish-serial": "Publish, one at a time",
     "bulk": "Bulk publish, 100 a call",
-    "drain": "Drain, concurrency 10",
-    "drain-ordered": "Drain, concurrency 1",
-    "alone/publish": "Publish, without daprd",
-    "alone/drain": "Drain, without daprd",
+    "delivery/0ms": "Delivery, parallel daprd",
+    "delivery/1ms": "Delivery, Redis 1 ms away",
+    "delivery/20ms": "Delivery, Redis 20 ms away",
+    "drain": "Delivery, serial daprd",
+    "drain-ordered": "The same, concurrency 1",
 }
 COLOURS = {BUILT_IN: "#e69f00", OURS: "#0072b2", LIMIT: "#b8b8b8"}
-WIDTH, MARGIN, BARS_LEFT, LONGEST_BAR, ROW = 760, 16, 280, 400, 20
+WIDTH, MARGIN, BARS_LEFT, LONGEST_BAR, ROW = 790, 16, 310, 400, 20
 
 
 def _text(x: float, y: float, text: str, attributes: str = "") -> str:

@@ -20,11 +20,15 @@ def _output(*command: str) -> str:
     return subprocess.check_output(command, text=True)
 
 
+def _daprd_version(version: str) -> str:
+    """A Go program carries its modules' versions as text."""
+    modules = Path(programs.daprd(version)).read_bytes().decode("latin-1")
+    return _first(r"\tgithub\.com/dapr/dapr\tv?(\S+)", modules)
+
+
 def describe(against_release: bool) -> dict[str, str]:
     processor = _first(r"^model name\s*:(.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    # A Go program carries its modules' versions as text.
-    modules = Path(programs.daprd()).read_bytes().decode("latin-1")
     return {
         "Date": f"{datetime.now(UTC):%Y-%m-%d}",
         "CPU": f"{len(os.sched_getaffinity(0))} cores of {processor} ({platform.machine()})",
@@ -33,6 +37,7 @@ def describe(against_release: bool) -> dict[str, str]:
         "Load average at the start": f"{os.getloadavg()[0]:.2f}",
         "dapr-redisstream": _first(r"(\d\S*)", _output(programs.component(), "--version")),
         **({"Release": RELEASES[-1].commit} if against_release else {}),
-        "daprd": _first(r"\tgithub\.com/dapr/dapr\tv?(\S+)", modules),
+        "daprd": _daprd_version(programs.SERIAL),
+        "The parallel daprd": _daprd_version(programs.PARALLEL),
         "Redis": _first(r"\bv=(\S+)", _output(programs.redis_server(), "--version")),
     }

@@ -2,36 +2,105 @@
 
 import time
 
-from bench import load, meters
-from bench.load import Figures, Load
-from bench.stack import BUILT_IN, GROUP, LIMIT, OURS, RELEASE, TOPIC, Backlog, Stack, running
+from bench import load, meters, relay
+from bench.load import Figures, Load, WrongRun
+from bench.stack import (
+    BUILT_IN,
+    GROUP,
+    LIMIT,
+    OURS,
+    RELEASE,
+    SHARED,
+    STRICT,
+    TOPIC,
+    WINDOWED,
+    Backlog,
+    Stack,
+    running,
+)
+from support.programs import PARALLEL, SERIAL
+from support.rig import Rig
 from support.streams import pending
-from support.wait import wait_for_value, wait_until
+from support.wait import wait_until
+
+
+def round_trips(_target: str, *, pings: int) -> Figures:
+    """What the relay really adds."""
+    with Rig() as rig:
+        redis = rig.redis()
+        relays = {f"added_at_{ms}_ms": relay.distant(rig, redis, ms) for ms in (1, 20)}
+        return {name: relay.added_ms(redis, each, pings) for name, each in relays.items()}
 
 
 def publish(
-    target: str, *, count: int, in_flight: int, batch: int = 1, alone: bool = False
+    target: str,
+    *,
+    count: int,
+    in_flight: int,
+    batch: int = 1,
+    alone: bool = False,
+    round_trip_ms: int = 0,
 ) -> Figures:
     flags = {"count": count, "in_flight": in_flight, "batch": batch}
-    with running(target, alone=alone) as stack:
+    with running(target, alone=alone, round_trip_ms=round_trip_ms) as stack:
         cpu = meters.CpuMeter(stack.processes)
         figures = load.run(stack, "publish", **flags) | cpu.per_message(count)
         if target != LIMIT:
             unordered = target == BUILT_IN and batch > 1
             figures |= load.run(stack, "stored", tolerate="reordered" if unordered else "", **flags)
+        if target == WINDOWED:
+            _check_that_a_duplicate_is_dropped(stack)
     return figures
 
 
-def drain(target: str, *, count: int, concurrency: int, alone: bool = False) -> Figures:
+def _check_that_a_duplicate_is_dropped(stack: Stack) -> None:
+    """A window that did nothing would keep the whole rate."""
+    for _ in range(2):
+        stack.daprds[0].publish("twice", "text", idempotencyKey="same")
+    if (stored := stack.redis.client.xlen("twice")) != 1:
+        raise WrongRun(f"a message that was published twice was stored {stored} times")
+
+
+def drain(
+    target: str,
+    *,
+    count: int,
+    concurrency: int,
+    alone: bool = False,
+    version: str = SERIAL,
+    round_trip_ms: int = 0,
+) -> Figures:
     tolerate = ["reordered"] if concurrency > 1 else []
-    if target == BUILT_IN:
-        tolerate.append("missed")  # It acks what daprd was not yet ready for, in the warm-up.
-    with running(target, alone=alone, backlog=Backlog(count), concurrency=concurrency) as stack:
+    if target in (BUILT_IN, LIMIT):
+        tolerate.append("missed")  # They do not offer again what daprd was not yet ready for.
+    with running(
+        target,
+        alone=alone,
+        version=version,
+        round_trip_ms=round_trip_ms,
+        backlog=Backlog(count),
+        concurrency=concurrency,
+    ) as stack:
         cpu = meters.CpuMeter(stack.processes)
         figures = load.run(stack, "drain", count=count, tolerate=",".join(tolerate))
+        figures |= cpu.per_message(count)
         if target in (OURS, RELEASE):  # The generator may hang up on its last answers.
             wait_until(lambda: pending(stack.redis, TOPIC, GROUP) <= 2 * concurrency, "the acks")
-        return figures | cpu.per_message(count)
+        return figures
+
+
+def opening(target: str, *, topics: int, round_trip_ms: int) -> Figures:
+    """The time is whole round trips and some local work, so rounding down drops none of them."""
+    with running(target, round_trip_ms=round_trip_ms) as stack:
+        figures = load.run(stack, "opening", topics=topics)
+    return figures | {"round_trips": figures["open_ms"] // round_trip_ms}
+
+
+def keyed(target: str, *, count: int, strict_count: int, keys: int) -> Figures:
+    """Strict order runs one handler in all, so it gets a shorter backlog."""
+    flags = {"count": strict_count if target == STRICT else count, "keys": keys, "pause": "10ms"}
+    with running(target, version=PARALLEL, replicas=3) as stack:
+        return load.run(stack, "keyed", tolerate="reordered" if target == SHARED else "", **flags)
 
 
 def latency(target: str, *, count: int, rate: int) -> Figures:
@@ -51,21 +120,6 @@ def gateway(target: str, *, count: int, linger: str) -> Figures:
         return load.run(stack, "paced", count=count, linger=wait, **flags)
 
 
-def idle(target: str, *, topics: int, seconds: float) -> Figures:
-    with running(target) as stack, Load(stack, "idle", topics=topics, timeout="3m") as generator:
-        with generator.checkpoint():
-            time.sleep(seconds / 10)  # Let the opening messages be acked.
-            cpu = meters.CpuMeter(stack.processes)
-            requests = meters.watch_requests(stack.redis, seconds)
-            figures = {"requests_per_topic": requests / seconds / topics}
-            for name, used in cpu.seconds().items():
-                if name != "redis":  # MONITOR adds to Redis's share.
-                    figures[f"{name}_core_percent"] = 100 * used / seconds
-                    figures[f"{name}_mib"] = meters.memory_mib(stack.processes[name])
-        generator.result()
-    return figures
-
-
 def slow_drain(target: str, *, backlog: Backlog, count: int, pause: str) -> Figures:
     """Takes only the head of the backlog, so that its length is all that differs between cases."""
     with running(target, backlog=backlog) as stack:
@@ -79,7 +133,7 @@ def slow_drain(target: str, *, backlog: Backlog, count: int, pause: str) -> Figu
 
 def reopen(target: str, *, count: int, callers: int) -> Figures:
     """On the component's socket, as daprd stalls for 0.4 s when a busy subscription closes."""
-    flags = {"count": count, "in_flight": callers, "topics": 4 * callers, "timeout": "10m"}
+    flags = {"count": count, "in_flight": callers, "topics": 4 * callers, "timeout": "3m"}
     figures: Figures = {}
     with running(target, alone=True) as stack, Load(stack, "reopen", **flags) as generator:
         for moment in ("early", "late"):
@@ -92,7 +146,7 @@ def reopen(target: str, *, count: int, callers: int) -> Figures:
 
 def _settle(stack: Stack) -> None:
     """Waits until the closed subscriptions' connections have gone."""
-    wait_for_value(stack.redis.blocked_readers, 0)
+    wait_until(lambda: stack.redis.blocked_readers() == 0, "the blocked reads to end")
 
     def is_steady() -> bool:
         before = meters.descriptors(stack.processes["component"])

@@ -1,15 +1,14 @@
-"""What a process uses, read from Linux, and what Redis is asked."""
+"""What a process uses, read from Linux, and how many connections Redis has."""
 
-import contextlib
 import os
 import re
-import socket
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.process import Process
 from support.redis_server import RedisServer
-from support.wait import PATIENCE
 
 
 def cpu_seconds(process: Process) -> float:
@@ -39,20 +38,33 @@ class CpuMeter:
         return {name: cpu_seconds(p) - self._start[name] for name, p in self._processes.items()}
 
     def per_message(self, messages: int) -> dict[str, float]:
-        return {f"{name}_cpu_us": used * 1e6 / messages for name, used in self.seconds().items()}
+        """A pod is a daprd, and its component if it has one."""
+        used = self.seconds()
+        if "daprd" in used:
+            used["pod"] = used["daprd"] + used.get("component", 0)
+        return {f"{name}_cpu_us": seconds * 1e6 / messages for name, seconds in used.items()}
 
 
-def watch_requests(redis: RedisServer, seconds: float) -> int:
-    """Counts what clients send, through MONITOR: INFO would add the commands inside scripts."""
-    received = bytearray()
-    with socket.create_connection(("127.0.0.1", redis.port), PATIENCE) as monitor:
-        monitor.sendall(b"MONITOR\r\n")
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            monitor.settimeout(left)
-            with contextlib.suppress(TimeoutError):
-                received += monitor.recv(1 << 20)
-            time.sleep(min(left, 0.02))  # Read in gulps, to stay off the cores.
-    if not received.startswith(b"+OK"):
-        raise ConnectionError(f"MONITOR answered {bytes(received[:100])!r}")
-    return len(re.findall(rb"^\+[\d.]+ \[\d+ (?!lua\])", received, re.MULTILINE))
+class ConnectionMeter:
+    """Looks every `period` seconds for the most connections that any master has, less our own."""
+
+    def __init__(self, masters: list[RedisServer], period: float) -> None:
+        self.most = 0
+        self._masters, self._period = masters, period
+        self._stop = threading.Event()
+        self._thread = ThreadPoolExecutor(1)
+
+    def __enter__(self) -> "ConnectionMeter":
+        self._looking = self._thread.submit(self._look)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.shutdown()
+        self._looking.result()
+
+    def _look(self) -> None:
+        while True:
+            self.most = max(self.most, *(master.connections() - 1 for master in self._masters))
+            if self._stop.wait(self._period):
+                return

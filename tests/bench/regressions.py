@@ -13,8 +13,17 @@ from bench.results import Ref, Results, Summary
 from bench.stack import OURS, RELEASE
 
 FALSE_ALARM = 0.01
+ROUNDS = 5  # The fewest that can give a verdict.
 _COSTS = ("component_cpu_us", "redis_cpu_us")
-_THROUGHPUT = ("publish", "bulk", "drain", "drain-ordered", "alone/publish", "alone/drain")
+_THROUGHPUT = (
+    "publish",
+    "bulk",
+    "delivery/0ms",
+    "drain",
+    "drain-ordered",
+    "alone/publish",
+    "alone/drain",
+)
 # The figures that are compared, by workload. `latency` sets its own rate.
 COMPARED = dict.fromkeys(_THROUGHPUT, ("rate", *_COSTS)) | {"latency": ("median_ms", *_COSTS)}
 

@@ -6,11 +6,15 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.relay import Relay, distant
 from support import manifests, programs
+from support.cluster import Cluster
+from support.component import Component
+from support.daprd import Daprd
 from support.process import Process
 from support.redis_server import RedisServer
 from support.releases import RELEASES
@@ -19,16 +23,19 @@ from support.wire import as_strings
 
 GROUP = "bench-0"
 BUILT_IN, OURS, LIMIT, RELEASE = "built-in", "redisstream", "limit", "release"
-TYPES = {
-    BUILT_IN: manifests.BUILT_IN,
-    OURS: manifests.OURS,
-    LIMIT: "pubsub.limit",
-    RELEASE: manifests.OURS,
+# These targets are this build too, with other settings.
+SHARED, KEY_SHARED, STRICT, WINDOWED = "shared", "key_shared", "strict order", "duplicateWindow"
+SETTINGS: dict[str, dict[str, object]] = {
+    SHARED: {"subscribeType": "shared", "deliverPolicy": "all"},
+    KEY_SHARED: {"subscribeType": "key_shared", "deliverPolicy": "all"},
+    STRICT: {"subscribeType": "failover", "concurrency": 1, "deliverPolicy": "all"},
+    WINDOWED: {"duplicateWindow": "2m"},
+    # The built-in holds a connection for every subscription, open or closed.
+    BUILT_IN: {"poolSize": 4000},
 }
+_OTHER_TYPES = {BUILT_IN: manifests.BUILT_IN, LIMIT: "pubsub.limit"}
 TOPIC = "bench"
 MESSAGE_BYTES = 256
-# The built-in holds a connection for every subscription, open or closed.
-POOL_SIZE = 4000
 
 _NUMBER = "#" * 10
 _FILL = """
@@ -95,45 +102,94 @@ class Limit(Process):
 @dataclass(frozen=True)
 class Stack:
     target: str
-    redis: RedisServer
-    processes: dict[str, Process]  # Whichever there are of "redis", "component" and "daprd".
+    masters: list[RedisServer]
+    relay: Relay | None
+    daprds: list[Daprd]
+    # Those of "redis", "relay", "component" and "daprd" of which there is exactly one.
+    processes: dict[str, Process]
     load_flags: dict[str, object]  # How the load generator reaches the target.
+
+    @property
+    def redis(self) -> RedisServer:
+        (only,) = self.masters
+        return only
+
+
+def _start_redis(rig: Rig, cluster: bool) -> tuple[list[RedisServer], dict[str, str]]:
+    """Returns the masters, and the settings that reach them."""
+    if not cluster:
+        node = rig.redis()
+        return [node], node.settings
+    nodes = Cluster(rig)
+    nodes.client.disconnect_connection_pools()  # They would count as the target's.
+    return [shard.master for shard in nodes.shards], nodes.settings
+
+
+def _start_component(rig: Rig, target: str) -> Component | Limit:
+    component: Component | Limit
+    if target == LIMIT:
+        component = rig.own(Limit(rig.folder("limit")), rig.components)
+    else:
+        component = rig.component(
+            program=RELEASES[-1].program if target == RELEASE else None,
+            env={"REDISSTREAM_HTTP_ADDRESS": None, "REDISSTREAM_LOG_FORMAT": None},
+        )
+    rig.components.callback(component.kill)  # A clean stop takes time, and is not measured.
+    return component
 
 
 @contextlib.contextmanager
 def running(
-    target: str, *, alone: bool = False, backlog: Backlog | None = None, concurrency: int = 10
+    target: str,
+    *,
+    alone: bool = False,
+    version: str = programs.SERIAL,
+    replicas: int = 1,
+    cluster: bool = False,
+    round_trip_ms: int = 0,
+    counted: bool = False,
+    backlog: Backlog | None = None,
+    concurrency: int = 10,
 ) -> Iterator[Stack]:
-    """With `alone` there is no daprd, and the load generator takes its place."""
-    with Rig() as rig:
-        redis = rig.redis()
-        settings = {**redis.settings, "consumerID": GROUP, "concurrency": concurrency}
-        component = None
-        if target == BUILT_IN:
-            settings["poolSize"] = POOL_SIZE
-        elif target in (OURS, RELEASE):
-            settings["deliverPolicy"] = "all" if backlog else "live"
-            component = rig.component(
-                program=RELEASES[-1].program if target == RELEASE else None,
-                env={"REDISSTREAM_HTTP_ADDRESS": None, "REDISSTREAM_LOG_FORMAT": None},
-            )
-        else:
-            component = rig.own(Limit(rig.folder("limit")), rig.components)
+    """With `alone` there is no daprd, and the load generator takes its place.
 
+    With `round_trip_ms` or `counted`, the target reaches its single Redis through a relay.
+    """
+    with Rig() as rig:
+        masters, address = _start_redis(rig, cluster)
+        relay = distant(rig, masters[0], round_trip_ms) if round_trip_ms or counted else None
+        address = relay.settings if relay else address
+        settings: dict[str, object] = {**address, "consumerID": GROUP, "concurrency": concurrency}
+        if target not in _OTHER_TYPES:
+            settings["deliverPolicy"] = "all" if backlog else "live"
+        settings |= SETTINGS.get(target, {})
         if backlog and target == LIMIT:
             settings |= {"backlog": backlog.length, "pattern": backlog.pattern()}
         elif backlog:
-            backlog.store(redis)
+            backlog.store(masters[0])
 
-        processes = {"redis": redis} | ({"component": component} if component else {})
-        if alone and component:
-            flags = {"socket": component.socket_path, "settings": json.dumps(as_strings(settings))}
+        components = [
+            None if target == BUILT_IN else _start_component(rig, target) for _ in range(replicas)
+        ]
+        resource = manifests.pubsub(_OTHER_TYPES.get(target, manifests.OURS), settings)
+        daprds = []
+        flags: dict[str, object] = {"redis_port": masters[0].port}
+        if alone and components[0]:
+            flags["socket"] = components[0].socket_path
+            flags["settings"] = json.dumps(as_strings(settings))
         else:
-            resource = manifests.pubsub(TYPES[target], settings)
-            daprd = processes["daprd"] = rig.daprd(resource, component=component, app_id="bench")
-            flags = {"port": daprd.grpc_port}
+            daprds = [rig.daprd(resource, component=each, version=version) for each in components]
+            flags["port"] = daprds[0].grpc_port
+            flags["replicas"] = ",".join(str(daprd.grpc_port) for daprd in daprds)
+        kinds: dict[str, Sequence[Process | None]] = {
+            "redis": masters,
+            "relay": [relay],
+            "component": components,
+            "daprd": daprds,
+        }
+        processes = {name: each[0] for name, each in kinds.items() if len(each) == 1 and each[0]}
         try:
-            yield Stack(target, redis, processes, flags | {"redis_port": redis.port})
+            yield Stack(target, masters, relay, daprds, processes, flags)
         except Exception as error:
             for process in rig.processes:
                 error.add_note(f"--- {process.log_path.name}\n{process.tail(10)}")
