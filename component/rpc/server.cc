@@ -59,6 +59,11 @@ Status RpcServer::Listen(const std::string& socket_path) {
   builder.RegisterService(&parts_->board.rpcs);
   // A bulk publish, or an application's error body inside an answer, can be of any size.
   builder.SetMaxReceiveMessageSize(INT32_MAX);
+  // On a Unix socket there is no bandwidth to probe. We read none of gRPC's statistics, and need no
+  // timer for a call's deadline, since daprd cancels a call that it has given up.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
   auto queue = builder.AddCompletionQueue();
   parts_->server = builder.BuildAndStart();
   parts_->pump = std::make_unique<Pump>(parts_->board.loop, std::move(queue));

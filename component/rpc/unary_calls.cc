@@ -22,6 +22,7 @@ Message ToMessage(wire::BulkMessageEntry& entry, const Metadata& request) {
     }
   };
   inherit({"tag"});
+  inherit({"partitionKey"});
   inherit({"deliverAfter", "deliverAt"});
   return message;
 }

@@ -100,14 +100,16 @@ void Connection::Send(const Request& request, Callback<Reply> done) {
   const std::string& wire = request.script != nullptr ? call : request.wire;
   const Millis patience =
       dialer_.reply_timeout + request.blocks + Millis(wire.size() / kSlowLinkRate);
-  const bool busy = ready() && (!idle() || dispatching_);
+  const TimePoint now = Clock::now();
+  const bool gather =
+      ready() && (dispatching_ || (!idle() && round_trip_.WorthGathering(now - heard_at_)));
   if (idle() && ready()) {
-    heard_at_ = Clock::now();
+    heard_at_ = now;
     deadline_.NoLaterThan(heard_at_ + patience);
   }
   waiting_.push_back({request.replies, request.answers, request.stride, patience,
-                      request.blocks > 0ms, request.script, std::move(done)});
-  if (busy && wire.size() + gathered_.size() < kMostGathered) {
+                      request.blocks > 0ms, request.script, now, std::move(done)});
+  if (gather && wire.size() + gathered_.size() < kMostGathered) {
     waiting_.back().gathered_bytes = wire.size();
     waiting_.back().cancellation = request.cancellation;
     return void(gathered_ += wire);
@@ -179,6 +181,7 @@ void Connection::OnReply(Reply reply) {
   if (left > 0) return;
   Waiting answered = std::move(head);
   waiting_.pop_front();
+  if (!answered.blocks) round_trip_.Add(answered.asked_at, Clock::now());
   if (answered.withdrawn) return answered.done(Cancellation::AsError());
   answered.failed ? answered.done(*answered.error) : answered.done(std::move(answered.answer));
 }

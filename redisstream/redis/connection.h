@@ -9,6 +9,7 @@
 #include "redisstream/redis/codec.h"
 #include "redisstream/redis/credentials.h"
 #include "redisstream/redis/request.h"
+#include "redisstream/redis/round_trip.h"
 
 namespace redisstream {
 
@@ -40,8 +41,9 @@ class Connection {
   [[nodiscard]] bool ready() const { return state_ == State::kReady; }
   [[nodiscard]] bool idle() const { return waiting_.empty(); }
 
-  // Only while ready. An error reply arrives as an Error. On an idle connection the request goes
-  // out at once; otherwise it goes with the others that gather until Redis next answers.
+  // Only while ready. An error reply arrives as an Error. The request goes out at once, unless
+  // Redis owes an answer and is near or stalled. Then it goes with the others that gather until
+  // that comes.
   void Send(const Request& request, Callback<Reply> done);
 
   void LogInAgain(Callback<Ok> done);
@@ -62,6 +64,7 @@ class Connection {
     Millis patience;
     bool blocks;
     const Script* script;
+    TimePoint asked_at;
     Callback<Reply> done;
     std::optional<Error> error{};  // The first.
     bool failed = false;           // A reply that belongs to the answer is an error.
@@ -89,6 +92,7 @@ class Connection {
   bool has_login_ = false;
   TimePoint heard_at_ = Clock::now();  // Silence is counted from here.
   std::deque<Waiting> waiting_;
+  RoundTrip round_trip_;
   std::string gathered_;
   bool dispatching_ = false;  // Replies are being handed out.
   std::set<const Script*> loaded_;

@@ -126,7 +126,11 @@ void Lane::OnAnswer(const JobPtr& job, const Address& from, Result<Reply> reply)
     // A node that has left the cluster says this for ever, and never redirects.
     network_.topology->ReportFailure(from);
   } else if (error.kind == ErrorKind::kUnanswered) {
-    again = mode_ == Mode::kPatient && job->request.repeatable;
+    if (job->request.resending) {
+      job->request.resending->needed = true;
+      job->deadline = job->request.resending->until;
+    }
+    again = mode_ == Mode::kPatient && (job->request.repeatable || job->request.resending);
   } else if (error.kind == ErrorKind::kDenied) {
     error.message += " (for the key " + Quoted(job->request.key) + ")";
   }
@@ -140,7 +144,7 @@ void Lane::OnAnswer(const JobPtr& job, const Address& from, Result<Reply> reply)
     queue.held.emplace(job->number, job);
   }
   Advance(job->request.key);
-  if (!again) job->done(std::move(error));
+  if (!again) job->Fail(std::move(error));
 }
 
 // The text is "MOVED|ASK slot host:port", where an empty host means the one that answered.
@@ -161,7 +165,7 @@ bool Lane::FollowRedirect(Job& job, const Address& from, Error& error) const {
 }
 
 void Lane::Fail(const JobPtr& job, Error error) {
-  network_.dialer.loop.Post(lifetime_.Bind([job, error = std::move(error)] { job->done(error); }));
+  network_.dialer.loop.Post(lifetime_.Bind([job, error = std::move(error)] { job->Fail(error); }));
 }
 
 }  // namespace redisstream

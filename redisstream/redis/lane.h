@@ -37,6 +37,12 @@ class Lane {
     std::optional<Error> setback{};
     std::optional<Address> ask{};
     int redirects = 0;
+
+    // However a resent write fails, its first copy may have run.
+    void Fail(Error error) const {
+      if (request.resending && request.resending->needed) error.kind = ErrorKind::kUnanswered;
+      done(std::move(error));
+    }
   };
   using JobPtr = std::shared_ptr<Job>;
 

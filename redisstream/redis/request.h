@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,12 @@ struct Script {
 
   std::string source;
   std::string sha;
+};
+
+// Lets a write that went unanswered be sent again, for as long as Redis would recognise it.
+struct Resending {
+  TimePoint until;      // This then replaces the request's deadline.
+  bool needed = false;  // A copy has gone unanswered. It may have run, or may yet reach Redis.
 };
 
 // One or more commands that travel together, to the node that holds `key`. The answer is the
@@ -43,7 +50,8 @@ struct Request {
   bool repeatable = false;  // Running it twice is harmless, so it may be sent again unanswered.
   Millis blocks{0};         // How long Redis may rightly take to answer.
 
-  Cancellation cancellation;  // Only for a request that is not repeatable.
+  std::shared_ptr<Resending> resending;
+  Cancellation cancellation;
 };
 
 }  // namespace redisstream

@@ -29,6 +29,13 @@ def test_a_bulk_publish_is_stored_in_order_with_each_entrys_metadata(redis, pubs
     assert component.metric("published_total") == 2000
 
 
+def test_a_bulk_publishs_partition_key_applies_to_entries_without_their_own(redis, pubsub):
+    pubsub.publish("book", "single", partitionKey="ann")
+    pubsub.bulk_publish("book", ["bare", ("own", {"partitionKey": "bob"})], partitionKey="cy")
+    keys = [json.loads(f["metadata"])["partitionKey"] for _, f in redis.client.xrange("book")]
+    assert keys == ["ann", "cy", "bob"]
+
+
 def test_an_empty_bulk_publish_succeeds(redis, pubsub):
     assert not pubsub.bulk_publish("book", []).failed_entries
     assert streams.stored(redis, "book") == []

@@ -30,6 +30,8 @@ def test_while_redis_is_down(redis, pubsub):
 
 
 def test_behind_a_publish_that_a_stalled_redis_has_not_answered(redis, pubsub):
+    for _ in range(20):  # Enough round trips to show that Redis is near.
+        pubsub.publish("other", "near")
     pubsub.publish("book", "connected")
     redis.suspend()
     first = pubsub.begin("Publish", topic="book", data=b"first")

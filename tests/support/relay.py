@@ -11,7 +11,7 @@ class Relay:
 
     def __init__(self, address, target, delay=0):
         self._family = socket.AF_INET if isinstance(target, tuple) else socket.AF_UNIX
-        self._target, self._delay, self._ends = target, delay, []
+        self._target, self.delay, self._ends = target, delay, []
         self._listener = socket.create_server(address, family=self._family)
         self.address = self._listener.getsockname()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -33,7 +33,7 @@ class Relay:
                 near, far = self._listener.accept()[0], socket.socket(self._family)
                 self._ends += [near, far]
                 far.connect(self._target)
-                for route in ((near, far, 0), (far, near, self._delay)):
+                for route in ((near, far, 0), (far, near, self.delay)):
                     threading.Thread(target=_pump, args=route, daemon=True).start()
 
 
