@@ -38,6 +38,12 @@ struct Sync {
   // 0 just after an outage, when the other members may not have reconnected yet.
   std::int64_t dead_before = 0;
   Millis claim_after = kOff;  // Claim what a foreign consumer has held for this long.
+  // Also find the group's cursor and count its losses. That is slow on a topic with many groups.
+  bool thorough = true;
+  bool heard_wake = false;  // A watch has heard a wake, and so has every other member's.
+  // Park the lease for `park_for` if nothing is pending, and no entry follows `quiet_after`.
+  std::optional<EntryId> quiet_after{};
+  Millis park_for = kOff;
 };
 
 // Give back all that is pending under our name, and end the lease.
@@ -45,21 +51,31 @@ struct Leave {
   bool needs_group;  // Be refused if the group has vanished, so that we can restore it first.
 };
 
-// Wait for new entries, with XREADGROUP.
+// Get new entries, with XREADGROUP.
 struct Read {
   // Whose pending entries to look at straight after the read, to find what a stray read took.
   enum class Check { kNobody, kOurs, kEveryone };
 
-  std::size_t count;  // 0 only waits to be woken.
-  Millis block;
-  bool wakeable;  // Another member may end it through the wake stream.
-  bool audit;     // First count what was trimmed ahead of the cursor.
+  std::size_t count;
+  Millis block;    // kOff for a read that does not wait. One that does needs a reader.
+  bool wakeable;   // Another member may end it through the wake stream.
+  bool audit;      // First count what was trimmed ahead of the cursor.
+  bool find_tail;  // First look up the stream's last entry.
   Check check;
   EntryId after;  // We know what became of every entry up to here.
 };
 
-// End the read that is blocked. Its reply still comes.
+// End the read that is in flight. Its reply still comes.
 struct CancelRead {};
+
+// Wait, without taking anything, until one of these streams has an entry after the given ID.
+struct Watch {
+  std::optional<EntryId> after;       // The topic's stream.
+  std::optional<EntryId> wake_after;  // The group's wake stream.
+};
+
+// End the watch. No reply comes.
+struct Unwatch {};
 
 // Take entries that wait in Redis and are due.
 struct Take {
@@ -135,10 +151,11 @@ enum class Announce { kOpened, kActive, kStandingBy, kClosed };
 
 }  // namespace command
 
-using Command = std::variant<command::Join, command::Sync, command::Leave, command::Read,
-                             command::CancelRead, command::Take, command::Release, command::Restore,
-                             command::Record, command::NoteInterruptions, command::Bury,
-                             command::Ack, command::Send, command::Report, command::Announce>;
+using Command =
+    std::variant<command::Join, command::Sync, command::Leave, command::Read, command::CancelRead,
+                 command::Watch, command::Unwatch, command::Take, command::Release,
+                 command::Restore, command::Record, command::NoteInterruptions, command::Bury,
+                 command::Ack, command::Send, command::Report, command::Announce>;
 using Commands = std::vector<Command>;
 
 }  // namespace redisstream

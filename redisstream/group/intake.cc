@@ -20,6 +20,7 @@ constexpr std::size_t kRestoredAtOnce = 500;
 void Intake::Recover() {
   ++epoch_;
   released_to_ = {};
+  StopWatching();
   if (state_ == State::kReading) commands_.emplace_back(command::CancelRead{});
   state_ = state_ >= State::kReading ? State::kCancelling : State::kRecovering;
 }
@@ -34,7 +35,24 @@ void Intake::SetWaiting(const Waiting& waiting, TimePoint now) {
   released_ = waiting.released;
 }
 
+// A watch never hears of entries that are older than it. So it starts afresh if the group has been
+// moved back, or if the wake stream is a new one.
+void Intake::OnSynced(std::optional<EntryId> cursor, EntryId last_wake) {
+  if (last_wake < std::exchange(last_wake_, last_wake)) StopWatching();
+  if (!cursor || *cursor >= read_to_) return;
+  read_to_ = *cursor;
+  caught_up_ = false;
+  StopWatching();
+}
+
+void Intake::SkipRecovery(EntryId cursor) {
+  Invariant(state_ == State::kRecovering && !script_epoch_, "only a recovery to come is skipped");
+  state_ = State::kWaiting;
+  accounted_to_ = read_to_ = cursor;
+}
+
 TimePoint Intake::Advance(Demand demand, TimePoint now) {
+  if (read_mode_ != demand.mode) StopWatching();
   if (state_ == State::kReading && read_mode_ != demand.mode) Recover();
   if (state_ == State::kCancelling || script_epoch_ || !demand.lease_held) return kNever;
   if (now < retry_at_) return retry_at_;
@@ -53,7 +71,7 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   }
   if (demand.mode != Mode::kConsume) {
     if (may_read && (demand.mode == Mode::kStandBy || demand.mode == Mode::kProbe))
-      Read(demand, now);
+      ReadOrWatch(demand, now);
     return kNever;
   }
   if (demand.room == 0 || demand.free_bytes == 0) return kNever;
@@ -67,8 +85,8 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
                                          std::move(demand.except), demand.shares});
     return kNever;
   }
-  if (may_read && (due || demand.room >= demand.least)) Read(demand, now);
-  return due && state_ == State::kReading ? now : due_at_;
+  if (may_read && (due || demand.room >= demand.least)) ReadOrWatch(demand, now);
+  return due && state_ >= State::kWatching ? now : due_at_;
 }
 
 TimePoint Intake::ContinueRecovery(const Demand& demand, TimePoint now) {
@@ -86,31 +104,94 @@ TimePoint Intake::ContinueRecovery(const Demand& demand, TimePoint now) {
   return kNever;
 }
 
-// After a failure the first read does not block, so that the recovery is known at once.
+void Intake::ReadOrWatch(const Demand& demand, TimePoint now) {
+  read_mode_ = demand.mode;
+  owe_read_ = false;
+  const bool standby = demand.mode == Mode::kStandBy;
+  if (!standby && (!caught_up_ || busy_)) return Read(demand, now);
+  state_ = State::kWatching;
+  watching_since_ = now;
+  command::Watch watch;
+  if (!standby) watch.after = read_to_;
+  if (demand.mode != Mode::kProbe) watch.wake_after = last_wake_;
+  commands_.emplace_back(watch);
+}
+
+void Intake::StopWatching() {
+  if (state_ != State::kWatching) return;
+  state_ = State::kWaiting;
+  commands_.emplace_back(command::Unwatch{});
+}
+
+bool Intake::OnWatched(const Result<News>& news, TimePoint now) {
+  if (state_ != State::kWatching) return true;
+  state_ = State::kWaiting;
+  if (!news.ok()) return Fail(now);
+  if (news->wake) last_wake_ = *news->wake;
+  if (news->entry || !news->wake) {
+    news_ = *news;
+    caught_up_ = false;
+  }
+  return true;
+}
+
+std::optional<EntryId> Intake::QuietAfter(Millis span, TimePoint now) const {
+  const bool quiet = state_ == State::kWatching && read_mode_ == Mode::kConsume && !script_epoch_ &&
+                     now - watching_since_ >= span;
+  return quiet ? std::optional(read_to_) : std::nullopt;
+}
+
 void Intake::Read(const Demand& demand, TimePoint now) {
   using Check = command::Read::Check;
-  const std::size_t count = CountFor(demand);
   const bool was_full = !last_batch_ || *last_batch_ >= read_.count;
   const bool may_be_behind =
       was_full || now - read_returned_at_ > kPromptRead || (policy_.durable() && *last_batch_ > 0);
   Check check = Check::kNobody;
-  if (count > 0 && ledger_.ordered()) check = policy_.failover() ? Check::kEveryone : Check::kOurs;
-  read_ = {.count = count,
-           .block = retry_at_ == TimePoint() ? block_ : 1ms,
+  if (ledger_.ordered()) check = policy_.failover() ? Check::kEveryone : Check::kOurs;
+  read_ = {.count = CountFor(demand),
+           .block = busy_ ? block_ : kOff,
            .wakeable = demand.mode != Mode::kProbe,
-           .audit = count > 0 && may_be_behind,
+           .audit = may_be_behind || news_.has_value(),
+           .find_tail = beaten_ && !busy_,
            .check = check,
            .after = accounted_to_};
   state_ = State::kReading;
-  read_mode_ = demand.mode;
   read_ends_at_ = now + read_.block;
-  owe_read_ = false;
   commands_.emplace_back(read_);
+}
+
+void Intake::OnNoReader() {
+  Invariant(state_ >= State::kReading, "only a read that was asked for is refused");
+  state_ = state_ == State::kCancelling ? State::kRecovering : State::kWaiting;
+  read_ends_at_ = {};
+  busy_ = false;
+}
+
+// A topic is busy from its second batch within one BLOCK, until a BLOCK passes with none. Entries
+// that a peer took count too, or a member that only watches would never get its share.
+void Intake::NoteProgress(const Batch& batch, TimePoint now) {
+  const std::optional<News> news = std::exchange(news_, {});
+  const bool empty = batch.entries.empty();
+  const bool announced = news && news->entry;
+  caught_up_ = batch.entries.size() < read_.count;
+  if (!empty) {
+    read_to_ = batch.entries.back().id;
+  } else if (batch.tail) {
+    read_to_ = *batch.tail;
+  } else if (announced) {
+    read_to_ = *news->entry;
+  }
+  if (!empty || announced) {
+    beaten_ = empty;
+    busy_ = now - std::exchange(last_entries_at_, now) < block_;
+  } else if (!batch.woken) {
+    busy_ = false;
+  }
 }
 
 // Redis cannot limit a read in bytes, so the count follows what the last one brought.
 std::size_t Intake::CountFor(const Demand& demand) const {
-  if (demand.mode != Mode::kConsume) return demand.mode == Mode::kProbe ? 1 : 0;
+  if (demand.mode == Mode::kProbe) return 1;
   const std::size_t ramp = std::max(kShortRead, kGrowth * last_batch_.value_or(0));
   return std::clamp<std::size_t>(std::min(demand.free_bytes / typical_bytes_, ramp), 1,
                                  demand.room);
@@ -131,6 +212,7 @@ bool Intake::OnRead(Result<Batch> batch, TimePoint now) {
   }
   retry_at_ = {};
   backoff_.Reset();
+  NoteProgress(*batch, now);
 
   std::vector<Entry>& entries = batch->entries;
   last_batch_ = entries.size();
@@ -162,7 +244,9 @@ bool Intake::OnReleased(const Result<Released>& released, TimePoint now) {
     released_to_ = *released->resume_after;
   } else {
     state_ = State::kWaiting;
-    accounted_to_ = released->cursor;
+    accounted_to_ = read_to_ = released->cursor;
+    caught_up_ = false;
+    news_.reset();
     ledger_.OnReturned();
   }
   return true;
@@ -198,8 +282,10 @@ bool Intake::EndScript() {
   return std::exchange(script_epoch_, {}) == epoch_;
 }
 
+// The next read does not block, so that the recovery is known at once.
 bool Intake::Fail(TimePoint now) {
   Recover();
+  busy_ = false;
   retry_at_ = now + backoff_.Next();
   return false;
 }

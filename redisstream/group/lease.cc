@@ -3,10 +3,25 @@
 #include "redisstream/model/invariant.h"
 
 namespace redisstream {
+namespace {
 
-Lease::Lease(const DeliverySettings& settings, Commands& commands)
+constexpr int kLeasesParked = 30;
+
+// A standby must learn within a lease that the active member has died, so neither parks. And a dead
+// member's long lease must not keep its group for much longer than inactiveThreshold.
+Millis ParkingTime(const Settings& settings) {
+  if (settings.subscribe_type == SubscribeType::kFailover || settings.lease > 24h) return kOff;
+  Millis span = kLeasesParked * settings.lease;
+  if (settings.inactive_threshold != kOff) span = std::min(span, settings.inactive_threshold);
+  return span > 2 * settings.lease ? span : kOff;
+}
+
+}  // namespace
+
+Lease::Lease(const Settings& settings, Commands& commands)
     : settings_(settings),
       commands_(commands),
+      park_for_(ParkingTime(settings)),
       policy_(settings.policy),
       backoff_(50ms, std::min<Millis>(2s, settings.lease / 2)) {}
 
@@ -42,12 +57,14 @@ void Lease::OnSynced(const Result<Standing>& standing, TimePoint now) {
   }
   if (end_ != TimePoint() && now > end_) judge_from_ = kNever;
   OnContact(standing->now, standing->policy, now);
-  end_ = asked_at_ + settings_.lease;
+  end_ = asked_at_ + (standing->parked ? park_for_ : settings_.lease);
   standing_ = *standing;
+  quick_syncs_ = standing_.cursor ? standing_.quick_syncs : quick_syncs_ - 1;
   if (claiming_ && !standing_.more) claim_at_ = asked_at_ + settings_.redeliver_interval;
   state_ = standing_.more ? State::kSweeping : State::kHeld;
+  if (standing_.parked) state_ = State::kParked;
   if (doubted_meanwhile_) state_ = State::kInDoubt;
-  due_at_ = held() ? NextSync(now) : now;
+  due_at_ = held() || parked() ? NextSync(now) : now;
 }
 
 // With no deliverPolicy of its own, a member keeps a durable group so even if Redis forgets it.
@@ -61,7 +78,9 @@ void Lease::OnContact(std::int64_t redis_millis, DeliverPolicy policy, TimePoint
   backoff_.Reset();
 }
 
+// Members that have parked together must not renew together, so that range is wide.
 TimePoint Lease::NextSync(TimePoint now) const {
+  if (parked()) return asked_at_ + Jittered(park_for_, 0.2, 0.8);
   TimePoint next = asked_at_ + Jittered(settings_.lease, 0.40, 0.48);
   if (judge_from_ > now) {
     next = std::min(next, judge_from_);
@@ -128,6 +147,12 @@ TimePoint Lease::Advance(TimePoint now, command::Sync sync) {
   sync.policy = policy_;
   sync.dead_before = judging ? reading_.millis + ToMillis(now - reading_.answered).count() : 0;
   sync.claim_after = claiming_ ? settings_.processing_timeout : kOff;
+  const bool settled = judging && (held() || parked());
+  sync.thorough = state_ == State::kInDoubt || quick_syncs_ <= 0;
+  if (sync.quiet_after && settled && park_for_ != kOff) {
+    sync.park_for = park_for_;
+    state_ = State::kParked;
+  }
   commands_.emplace_back(sync);
   return kNever;
 }

@@ -8,6 +8,8 @@ namespace redisstream {
 
 // A member's place in its group: joining, a sync at a little under half of each lease, and leaving.
 // One of its requests is in flight at a time.
+//
+// A member with nothing to do parks: it takes a long lease, under which it may hold no entry.
 class Lease {
  public:
   enum class State {
@@ -15,13 +17,14 @@ class Lease {
     kJoining,
     kSweeping,  // Abandoned entries are left to deal with, and they go before any new one.
     kHeld,      // We know how the group stands.
+    kParked,    // The lease is a long one, or may be: a sync that asks for that is in flight.
     kInDoubt,  // A request has failed. Only a sync that is sent after it can say what became of us.
     kLeaving,
     kLeft,
   };
 
   // Both must outlive the lease.
-  Lease(const DeliverySettings& settings, Commands& commands);
+  Lease(const Settings& settings, Commands& commands);
 
   // The stream ended at `start` when the first subscription opened. That was at `opened`, which
   // Redis's clock read as `opened_millis`.
@@ -43,6 +46,7 @@ class Lease {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool busy() const { return busy_; }
   [[nodiscard]] bool held() const { return state_ == State::kHeld; }
+  [[nodiscard]] bool parked() const { return state_ == State::kParked; }
   [[nodiscard]] bool ending() const { return state_ >= State::kLeaving; }
 
   // Until then, by our clock, no other member takes us for dead.
@@ -64,12 +68,14 @@ class Lease {
   void OnContact(std::int64_t redis_millis, DeliverPolicy policy, TimePoint now);
   [[nodiscard]] TimePoint NextSync(TimePoint now) const;
 
-  const DeliverySettings& settings_;
+  const Settings& settings_;
   Commands& commands_;
+  const Millis park_for_;  // kOff if this member never parks.
   State state_ = State::kNew;
   bool busy_ = false;
   bool doubted_meanwhile_ = false;  // Since the request in flight was sent.
   bool claiming_ = false;           // That request also claims from foreign consumers.
+  std::int64_t quick_syncs_ = 0;    // How many more may skip the thorough part.
   command::Join join_{};
   command::Leave leave_{};
   std::optional<DeliverPolicy> policy_;

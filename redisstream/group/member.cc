@@ -15,7 +15,7 @@ Member::Member(const Settings& settings, const std::string& topic, DaprdTraits& 
     : settings_(settings),
       policy_(settings, topic),
       dispatcher_(policy_, ledger_, daprd, commands_),
-      intake_(policy_, ledger_, commands_, std::min(settings.read_timeout, settings.lease / 3)),
+      intake_(policy_, ledger_, commands_, BlockTime(settings)),
       lease_(settings, commands_),
       role_(policy_.failover()) {}
 
@@ -68,8 +68,11 @@ void Member::OnSynced(const command::Sync& sync, const Result<Standing>& standin
   AdoptStanding(*standing, now);
   if (state_ > State::kOpen) return;
 
-  if (std::exchange(state_, State::kOpen) == State::kOpening)
+  if (std::exchange(state_, State::kOpen) == State::kOpening) {
     commands_.emplace_back(command::Announce::kOpened);
+    if (standing->pending == 0 && standing->cursor && ledger_.entries().empty())
+      intake_.SkipRecovery(*standing->cursor);
+  }
   if (role_.OnSynced(standing->standby, sync.yield)) {
     commands_.emplace_back(role_.active() ? command::Announce::kActive
                                           : command::Announce::kStandingBy);
@@ -81,7 +84,10 @@ void Member::AdoptStanding(const Standing& standing, TimePoint now) {
   policy_.SetDurable(standing.durable());
   intake_.SetWaiting(standing.waiting, now);
   dispatcher_.ConfirmStarts(lease_.asked_at(), standing.alone);
-  if (!has_read_ || standing.restored) position_ = standing.cursor;
+  const std::optional<EntryId> cursor =
+      !has_read_ || standing.restored ? standing.cursor : std::nullopt;
+  position_ = cursor.value_or(position_);
+  intake_.OnSynced(cursor, standing.last_wake);
   if (standing.restored) {
     dispatcher_.OnGroupRestored(standing.now);
     intake_.Restore();
@@ -109,6 +115,14 @@ void Member::OnRead(Result<Batch> batch, TimePoint now) {
     known_pending_ += batch->entries.size();
   }
   if (!intake_.OnRead(std::move(batch), now)) lease_.Doubt();
+}
+
+void Member::OnWatched(const Result<News>& news, TimePoint now) {
+  if (news.ok() && news->wake) {
+    heard_wake_ = true;
+    lease_.SyncBy(now);
+  }
+  if (!intake_.OnWatched(news, now)) lease_.Doubt();
 }
 
 void Member::OnTaken(Result<Taken> taken, TimePoint now) {
@@ -145,13 +159,23 @@ TimePoint Member::Advance(TimePoint now, std::int64_t redis_millis) {
   const bool leased = lease_.held() && now < lease_.end();
   wake = std::min({wake, acks_.Advance(now), recorder_.Advance(now, leased, !accepts_work_)});
   if (state_ > State::kOpen) wake = std::min(wake, ContinueLeaving(now));
-  if (state_ == State::kClosed) return kNever;
+  return state_ == State::kClosed ? kNever : std::min(wake, Renew(now));
+}
 
+// A member parks once it has had nothing to do for a lease, and takes a short lease again as soon
+// as that changes.
+TimePoint Member::Renew(TimePoint now) {
+  command::Sync sync{position_, accepts_work_, role_.state() == Role::State::kYielding};
+  sync.heard_wake = heard_wake_;
+  if (accepts_work_ && ledger_.entries().empty() && acks_.unconfirmed().empty())
+    sync.quiet_after = intake_.QuietAfter(settings_.lease, now);
   const bool was_busy = lease_.busy();
-  const bool yield = role_.state() == Role::State::kYielding;
-  wake = std::min(wake, lease_.Advance(now, {position_, accepts_work_, yield}));
+  if (lease_.parked() && !was_busy && !sync.quiet_after && state_ == State::kOpen)
+    lease_.SyncBy(now);
+
+  const TimePoint wake = lease_.Advance(now, sync);
   if (lease_.busy() && !was_busy) {
-    has_read_ = false;
+    has_read_ = heard_wake_ = false;
     known_pending_ = ledger_.entries().size() + acks_.unconfirmed().size();
   }
   return wake;

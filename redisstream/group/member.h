@@ -7,6 +7,11 @@
 
 namespace redisstream {
 
+// How long a read blocks.
+inline Millis BlockTime(const Settings& settings) {
+  return std::min(settings.read_timeout, settings.lease / 3);
+}
+
 // One member of one group: the state machines of this folder, and what each means for the others.
 // Events go in, and Advance turns them into commands. It does no I/O and reads no clock.
 class Member {
@@ -40,6 +45,8 @@ class Member {
   void OnSynced(const command::Sync& sync, const Result<Standing>& standing, TimePoint now);
   void OnLeft(const Result<Left>& left, TimePoint now);
   void OnRead(Result<Batch> batch, TimePoint now);
+  void OnNoReader() { intake_.OnNoReader(); }
+  void OnWatched(const Result<News>& news, TimePoint now);
   void OnTaken(Result<Taken> taken, TimePoint now);
   void OnReleased(const Result<Released>& released, TimePoint now);
   void OnRestored(const Status& status, TimePoint now);
@@ -64,6 +71,7 @@ class Member {
   [[nodiscard]] Intake::Mode ModeFor(const Dispatcher::Load& load) const;
   [[nodiscard]] Intake::Demand DemandFor(Intake::Mode mode, const Dispatcher::Load& load,
                                          TimePoint now) const;
+  TimePoint Renew(TimePoint now);
   TimePoint ShareUnsent(TimePoint now);
   TimePoint ContinueLeaving(TimePoint now);
   void FinishLeaving();
@@ -88,8 +96,9 @@ class Member {
 
   // Where to recreate the group: the newest entry that we know it to have read.
   EntryId position_;
-  // These two describe the time since the latest sync was sent.
+  // These describe the time since the latest sync was sent.
   bool has_read_ = false;
+  bool heard_wake_ = false;
   std::size_t known_pending_ = 0;  // The most entries that it can rightly find under our name.
 };
 

@@ -35,11 +35,16 @@ struct Standing {
   bool more = false;  // Abandoned entries are left to deal with.
   bool alone = true;  // Every other member is dead, or has left.
   std::int64_t peers = 0;
-  std::int64_t ready_peers = 0;  // Those that accept work.
-  std::int64_t pending = 0;      // Entries pending under our name.
-  EntryId cursor{};
+  std::int64_t ready_peers = 0;     // Those that accept work.
+  std::int64_t pending = 0;         // Entries pending under our name.
+  std::optional<EntryId> cursor{};  // Only a thorough sync finds it.
   Waiting waiting{};
   std::optional<Millis> again{};  // How soon there may be something to deal with.
+  EntryId last_wake{};            // This sync covers the wakes up to here.
+  bool parked = false;
+  // From a thorough sync: how many quick ones may follow, so that on average a sync costs the same
+  // on any topic.
+  std::int64_t quick_syncs = 0;
 
   [[nodiscard]] bool durable() const { return policy != DeliverPolicy::kLive; }
 };
@@ -48,6 +53,13 @@ struct Batch {
   std::vector<Entry> entries;
   bool woken = false;                      // Another member has changed something.
   std::optional<EntryId> first_pending{};  // What the read's check found, if it had one.
+  std::optional<EntryId> tail{};           // If the read asked for it. 0-0 for an empty stream.
+};
+
+// What ended a watch: an entry of either stream. With neither, the topic may have changed.
+struct News {
+  std::optional<EntryId> entry{};
+  std::optional<EntryId> wake{};
 };
 
 struct Taken {

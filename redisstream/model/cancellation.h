@@ -16,8 +16,10 @@ class Cancellation {
     return cancellation;
   }
 
-  // Only on one that came from Possible().
-  void Request() { *requested_ = true; }
+  // It does nothing unless this one came from Possible().
+  void Request() {
+    if (requested_) *requested_ = true;
+  }
   [[nodiscard]] bool requested() const { return requested_ && *requested_; }
 
   static Error AsError() {

@@ -1,6 +1,22 @@
 #include "redisstream/redis/links.h"
 
+#include "redisstream/model/text.h"
+
 namespace redisstream {
+namespace {
+
+constexpr Millis kCrowdedFor = 1min;
+
+void NoteIfCrowded(Network& network, const Error& error) {
+  if (!Contains(error.message, "max number of clients")) return;
+  const TimePoint now = Clock::now();
+  if (std::exchange(network.crowded_until, now + kCrowdedFor) > now) return;
+  network.report.Warn(
+      "Redis has reached its maxclients. For a minute, topics are polled on shared connections, so "
+      "messages come later. Raise maxclients, or lower maxReaders");
+}
+
+}  // namespace
 
 Links::Links(Network& network, std::function<void()> changed)
     : network_(network), changed_(std::move(changed)) {
@@ -32,6 +48,7 @@ void Links::Open(const Address& address, Link& link) {
     DestroyLater(network_.dialer.loop, std::move(*slot));
     connections_.erase(slot);
     if (retired) return;
+    NoteIfCrowded(network_, error);
     link.connection = nullptr;
     link.failure = error;
     link.retry_at = Clock::now() + link.backoff.Next();

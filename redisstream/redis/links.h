@@ -19,6 +19,7 @@ struct Network {
   Backoff backoff;
   std::unique_ptr<Topology> topology{};
   std::set<Links*> links{};
+  TimePoint crowded_until{};  // Set when a server refuses a connection because it has too many.
 };
 
 // A lane's connections: at most one in use per server, opened on demand and with back-off.

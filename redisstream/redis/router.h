@@ -19,10 +19,20 @@ class Router {
   // For acks, leases and scripts, which must not wait behind payloads.
   Lane& control() { return control_; }
 
+  // For reads that do not block.
+  Lane& reads() { return reads_; }
+
+  // Whether Redis has lately run out of connections. Then only those three lanes should have any.
+  [[nodiscard]] bool crowded() const { return Clock::now() < network_.crowded_until; }
+
+  // For a caller that opens connections of its own.
+  [[nodiscard]] const Dialer& dialer() const { return network_.dialer; }
+  Topology& topology() { return *network_.topology; }
+
   // Whether the settings say that Redis is a cluster.
   [[nodiscard]] bool cluster() const { return cluster_; }
 
-  // For one blocking reader. It must not outlive the router.
+  // For one blocking command at a time. It must not outlive the router.
   std::unique_ptr<Lane> OpenLane() {
     return std::make_unique<Lane>(network_, Lane::Mode::kFailFast);
   }
@@ -36,6 +46,7 @@ class Router {
   Network network_;
   Lane data_{network_, Lane::Mode::kPatient};
   Lane control_{network_, Lane::Mode::kPatient};
+  Lane reads_{network_, Lane::Mode::kPatient};
 };
 
 }  // namespace redisstream

@@ -4,15 +4,24 @@
 
 namespace redisstream {
 
+Feed::Shared::Shared(Backend& backend, const Settings& settings)
+    : readers(backend, static_cast<std::size_t>(settings.max_readers), BlockTime(settings)),
+      watcher(backend, 2 * BlockTime(settings)) {}
+
 Feed::Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
-           DaprdTraits& daprd, Handlers handlers)
+           Shared& shared, Handlers handlers)
     : backend_(backend),
+      shared_(shared),
       settings_(std::move(settings)),
       handlers_(std::move(handlers)),
-      member_(settings_, topic, daprd),
+      member_(settings_, topic, shared.daprd),
       store_(backend, topic, settings_, member, member_.policy().LongestRetryWait()),
       timer_(backend.loop, [this] { Advance(); }),
-      read_lane_(backend.router.OpenLane()) {}
+      watch_{topic, store_.keys().Wake(settings_.group)} {}
+
+Feed::~Feed() {
+  if (watch_.source != nullptr) shared_.watcher.Forget(watch_);
+}
 
 void Feed::Add(SubscriberId id, Subscriber& subscriber, const Window::Terms& terms,
                TimePoint opened) {
@@ -101,14 +110,39 @@ void Feed::Perform(const command::Leave& leave) {
 }
 
 void Feed::Perform(const command::Read& read) {
-  store_.Run(read, *read_lane_, Then([this](Result<Batch> batch, TimePoint now) {
+  const bool blocks = read.block != kOff;
+  if (blocks) reader_ = shared_.readers.Borrow(watch_.stream);
+  if (blocks && !reader_) {
+    return backend_.loop.Post(lifetime_.Bind([this] {
+      member_.OnNoReader();
+      Advance();
+    }));
+  }
+  read_cancellation_ = blocks ? Cancellation() : Cancellation::Possible();
+  store_.Run(read, blocks ? *reader_ : backend_.router.reads(), read_cancellation_,
+             Then([this](Result<Batch> batch, TimePoint now) {
+               reader_.reset();
                if (member_.intake().state() != Intake::State::kCancelling)
                  Track(read_fault_, "read", batch);
                member_.OnRead(std::move(batch), now);
              }));
 }
 
-void Feed::Perform(const command::CancelRead& /*cancel*/) { read_lane_->Interrupt(); }
+void Feed::Perform(const command::CancelRead& /*cancel*/) {
+  if (reader_) reader_->Interrupt();
+  read_cancellation_.Request();
+}
+
+// A standby never reads, so for it the start of a watch is the only sign of recovery.
+void Feed::Perform(const command::Watch& watch) {
+  read_fault_.Clear(report());
+  shared_.watcher.Start(watch_, watch, Then([this](const Result<News>& news, TimePoint now) {
+                          Track(read_fault_, "watch the topic", news);
+                          member_.OnWatched(news, now);
+                        }));
+}
+
+void Feed::Perform(const command::Unwatch& /*unwatch*/) { watch_.done = {}; }
 
 void Feed::Perform(const command::Take& take) {
   store_.Run(take, Then([this](Result<Taken> taken, TimePoint now) {
@@ -171,6 +205,8 @@ void Feed::Perform(command::Announce announcement) {
     handlers_.opened();
   } else if (announcement == command::Announce::kClosed) {
     report()({EventKind::kClosed});
+    shared_.watcher.Forget(watch_);
+    reader_.reset();
     lifetime_.Renew();
     backend_.loop.Post(lifetime_.Bind([this] { handlers_.closed(); }));
   } else {

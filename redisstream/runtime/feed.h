@@ -4,7 +4,9 @@
 #include <map>
 
 #include "redisstream/group/member.h"
+#include "redisstream/runtime/readers.h"
 #include "redisstream/runtime/subscriber.h"
+#include "redisstream/runtime/watcher.h"
 #include "redisstream/store/group_store.h"
 
 namespace redisstream {
@@ -20,9 +22,21 @@ class Feed {
     std::function<void()> closed;  // It may destroy the feed with DestroyLater.
   };
 
-  // `daprd` must outlive the feed.
+  // What the feeds of one instance share.
+  struct Shared {
+    Shared(Backend& backend, const Settings& settings);
+
+    DaprdTraits daprd;
+    Readers readers;
+    Watcher watcher;
+  };
+
+  // `shared` must outlive the feed, or its closing.
   Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
-       DaprdTraits& daprd, Handlers handlers);
+       Shared& shared, Handlers handlers);
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed();
 
   // Member says what each of these means.
   void Add(SubscriberId id, Subscriber& subscriber, const Window::Terms& terms, TimePoint opened);
@@ -52,6 +66,8 @@ class Feed {
   void Perform(const command::Leave& leave);
   void Perform(const command::Read& read);
   void Perform(const command::CancelRead& cancel);
+  void Perform(const command::Watch& watch);
+  void Perform(const command::Unwatch& unwatch);
   void Perform(const command::Take& take);
   void Perform(const command::Release& release);
   void Perform(const command::Restore& restore);
@@ -72,6 +88,7 @@ class Feed {
   void Track(FaultState& fault, std::string_view doing, const Result<T>& result);
 
   Backend& backend_;
+  Shared& shared_;
   const Settings settings_;
   Handlers handlers_;
   Member member_;
@@ -85,7 +102,9 @@ class Feed {
   FaultState burial_fault_;
   TimePoint burial_failed_at_;
   Timer timer_;
-  std::unique_ptr<Lane> read_lane_;
+  Watch watch_;
+  std::shared_ptr<Lane> reader_;    // During a read that blocks.
+  Cancellation read_cancellation_;  // During one that does not.
   Lifetime lifetime_;
 };
 

@@ -1,5 +1,6 @@
 #include "redisstream/store/group_store.h"
 
+#include "redisstream/group/member.h"
 #include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
 #include "redisstream/store/entries.h"
@@ -49,8 +50,13 @@ std::vector<Entry> EntriesIn(std::vector<Reply>& items) {
   return entries;
 }
 
-Batch ToBatch(Reply& streams, const std::string& wake_key) {
+// The reply is XREADGROUP's, or a list with the tail before that or the check after it.
+Batch ToBatch(const command::Read& read, Reply& reply, const std::string& wake_key) {
+  const bool checked = read.check != command::Read::Check::kNobody;
   Batch batch;
+  if (read.find_tail) batch.tail = reply.At(0).At(0).At(0).Id();
+  if (checked) batch.first_pending = EntryId::Parse(reply.items.back().At(0).At(0).text);
+  Reply& streams = read.find_tail || checked ? reply.items.at(read.find_tail ? 1 : 0) : reply;
   for (Reply& stream : streams.items) {
     if (stream.At(1).items.empty()) continue;
     if (stream.At(0).text == wake_key) {
@@ -152,14 +158,17 @@ void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
         .peers = fields.Number("peers"),
         .ready_peers = fields.Number("ready_peers"),
         .pending = fields.Number("pending"),
-        .cursor = fields.Id("cursor"),
+        .cursor = fields.IdIfAny("cursor"),
         .waiting = WaitingIn(fields),
-        .again = SpanIn(fields, "again")};
+        .again = SpanIn(fields, "again"),
+        .last_wake = fields.Id("last_wake"),
+        .parked = fields.Flag("parked"),
+        .quick_syncs = fields.Number("quick_syncs")};
     const std::string& other = fields.Text("other_profile");
     identity->tenure = fields.Text("tenure");
     if (standing.restored) {
       identity->restoration = restoration;
-      report.Warn("the group had vanished, and was recreated at " + standing.cursor.ToString());
+      report.Warn("the group had vanished, and was recreated at " + fields.Text("cursor"));
     } else if (standing.lapsed) {
       report.Warn(
           "the lease had lapsed, and was taken again; other members may have taken entries over");
@@ -177,7 +186,11 @@ void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
           .With("claim_after", sync.claim_after)
           .With("longest_wait", longest_wait_)
           .With("failover", settings_.subscribe_type == SubscribeType::kFailover)
-          .With("yield", sync.yield),
+          .With("yield", sync.yield)
+          .With("thorough", sync.thorough)
+          .With("heard_wake", sync.heard_wake)
+          .With("quiet_after", sync.quiet_after.value_or(EntryId{}))
+          .With("park_for", sync.park_for),
       decode, std::move(done));
 }
 
@@ -190,36 +203,48 @@ void GroupStore::Run(const command::Leave& leave, Callback<Left> done) {
   Run(Call("leave").With("needs_group", leave.needs_group), decode, std::move(done));
 }
 
-// The audit, the read and the check travel together, so that they cost one round trip.
-void GroupStore::Run(const command::Read& read, Lane& lane, Callback<Batch> done) {
-  const std::string count = std::to_string(std::max<std::size_t>(read.count, 1));
+// The read travels with its audit, its tail and its check, so that they cost one round trip.
+void GroupStore::Run(const command::Read& read, Lane& lane, Cancellation cancellation,
+                     Callback<Batch> done) {
+  std::optional<Request> request;
+  int answers = 0;
+  const auto add = [&](const std::vector<std::string_view>& words) {
+    request ? request->Add(words) : void(request.emplace(keys_.stream(), words));
+    request->answers = ++answers;
+  };
+  if (read.audit) {
+    request = ScriptCall("audit", keys_.ForTopic())
+                  .With("group", settings_.group)
+                  .With("after", read.after)
+                  .ToRequest();
+  }
+  if (read.find_tail) add({"XREVRANGE", keys_.stream(), "+", "-", "COUNT", "1"});
+
+  const std::string count = std::to_string(read.count);
   const std::string block = std::to_string(read.block.count());
-  std::vector<std::string_view> words{"XREADGROUP", "GROUP", settings_.group, member(), "COUNT",
-                                      count,        "BLOCK", block,           "STREAMS"};
+  std::vector<std::string_view> words{"XREADGROUP", "GROUP", settings_.group,
+                                      member(),     "COUNT", count};
+  if (read.block != kOff) words.insert(words.end(), {"BLOCK", block});
+  words.emplace_back("STREAMS");
   if (read.wakeable) words.emplace_back(wake_key_);
-  if (read.count > 0) words.emplace_back(keys_.stream());
-  words.insert(words.end(), read.wakeable && read.count > 0 ? 2 : 1, ">");
-  Request request = read.audit ? ScriptCall("audit", keys_.ForTopic())
-                                     .With("group", settings_.group)
-                                     .With("after", read.after)
-                                     .ToRequest()
-                               : Request(keys_.stream(), words);
-  if (read.audit) request.Add(words);
-  const bool checked = read.check != command::Read::Check::kNobody;
-  if (checked) {
+  words.emplace_back(keys_.stream());
+  words.insert(words.end(), read.wakeable ? 2 : 1, ">");
+  add(words);
+
+  if (read.check != command::Read::Check::kNobody) {
     const std::string from = '(' + read.after.ToString();
     words = {"XPENDING", keys_.stream(), settings_.group, from, "+", "1"};
     if (read.check == command::Read::Check::kOurs) words.emplace_back(member());
-    request.Add(words);
-    request.answers = 2;
+    add(words);
   }
-  request.blocks = read.block;
-  lane.Send(std::move(request), [this, checked, done = std::move(done)](Result<Reply> reply) {
-    if (!reply.ok()) return done(reply.error());
-    Batch batch = ToBatch(checked ? reply->items[0] : *reply, wake_key_);
-    if (checked) batch.first_pending = EntryId::Parse(reply->At(1).At(0).At(0).text);
-    done(std::move(batch));
-  });
+  request->blocks = read.block;
+  request->cancellation = std::move(cancellation);
+  const auto decode = [read, wake_key = wake_key_, done = std::move(done)](Result<Reply> reply) {
+    reply.ok() ? done(ToBatch(read, *reply, wake_key)) : done(reply.error());
+  };
+  // A read that waits for a connection must still be sent within the lease.
+  const TimePoint deadline = read.block == kOff ? Clock::now() + BlockTime(settings_) : TimePoint();
+  lane.Send(std::move(*request), decode, deadline);
 }
 
 void GroupStore::Run(const command::Take& take, Callback<Taken> done) {

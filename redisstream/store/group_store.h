@@ -20,13 +20,15 @@ class GroupStore {
 
   [[nodiscard]] const Reporter& report() const { return report_; }
 
+  [[nodiscard]] const TopicKeys& keys() const { return keys_; }
+
   // It gets a suffix if a sync finds that another process has taken it.
   [[nodiscard]] const std::string& member() const { return identity_->name; }
 
   void Run(const command::Join& join, Callback<Joined> done);
   void Run(const command::Sync& sync, Callback<Standing> done);
   void Run(const command::Leave& leave, Callback<Left> done);
-  void Run(const command::Read& read, Lane& lane, Callback<Batch> done);
+  void Run(const command::Read& read, Lane& lane, Cancellation cancellation, Callback<Batch> done);
   void Run(const command::Take& take, Callback<Taken> done);
   void Run(const command::Release& release, Callback<Released> done);
   void Run(const command::Restore& restore, Callback<Ok> done);

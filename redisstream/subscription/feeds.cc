@@ -20,7 +20,8 @@ Feeds::Feeds(Backend& backend, const Settings& settings, std::string member, Han
     : backend_(backend),
       settings_(settings),
       member_(std::move(member)),
-      handlers_(std::move(handlers)) {}
+      handlers_(std::move(handlers)),
+      shared_(backend, settings) {}
 
 Result<Settings> Feeds::SettingsFor(const std::string& topic, const Metadata& metadata) {
   if (const Status name = CheckTopicName(topic); !name.ok()) return name.error();
@@ -62,6 +63,7 @@ void Feeds::FindStart(Subscription& subscription, std::unique_ptr<PublishGate::H
         subscription.terms.start = start;
         subscription.positioned = true;
         AddPositioned(lines_.at(subscription.scope));
+        if (!announces_roles_) return;
         ForEach([&](const Feed& feed) {
           if (feed.active() && feed.settings().active_change_topic == subscription.scope.topic) {
             handlers_.role(feed, *feed.active());
@@ -94,6 +96,7 @@ std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
     const Feed* feed = nullptr;
     bool opened = false;
   };
+  announces_roles_ = announces_roles_ || !settings.active_change_topic.empty();
   const auto link = std::make_shared<Link>();
   Feed::Handlers handlers{
       .opened =
@@ -113,7 +116,7 @@ std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
             if (link->opened) handlers_.closed(scope.topic);
             OnClosed(scope);
           }};
-  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_, daprd_,
+  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_, shared_,
                                      std::move(handlers));
   link->feed = feed.get();
   feed->SetPaused(paused_);

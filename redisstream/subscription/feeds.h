@@ -67,7 +67,8 @@ class Feeds {
   const std::string member_;
   Handlers handlers_;
   bool paused_ = false;
-  DaprdTraits daprd_;
+  bool announces_roles_ = false;  // Some feed has had an activeChangeTopic.
+  Feed::Shared shared_;
   std::map<Scope, Line> lines_;
   std::map<SubscriberId, Subscription> subscriptions_;
 };

@@ -17,6 +17,7 @@ from support.traffic import (
     steady_publishing,
 )
 from support.wait import wait_for_value, wait_until
+from support.watching import make_busy
 
 IN_ORDER = {"deliverPolicy": "all", "concurrency": 1, "writeTimeout": "20s"}
 AWKWARD_TOPICS = ["orders", "{orders}", "a{b}c", "a{b", "a}b", "a{}b", "{}{b}", "{a}{b}", "é :*"]
@@ -72,10 +73,9 @@ def test_a_slot_moves_during_a_blocked_read(rig, cluster, component, policy):
     client = rig.instance(component, cluster.settings, deliverPolicy=policy)
     subscription = round_trip(client)
     source = cluster.shard_of("book").master
-    wait_for_value(source.blocked_readers, 1)
+    make_busy(source, "book", subscription)
     cluster.move_slot("book")
-    round_trip(client, subscription)
-    wait_for_value(cluster.shard_of("book").master.blocked_readers, 1)
+    make_busy(cluster.shard_of("book").master, "book", subscription)
     assert source.blocked_readers() == 0
 
 
@@ -162,7 +162,9 @@ def test_every_reader_follows_its_master(rig, cluster, component):
     publish_in_parallel(client, [(topic, "moved") for topic in subscriptions])
     for subscription in subscriptions.values():
         assert subscription.wait_for("moved") == ["moved"]
-    wait_for_value(lambda: sum(shard.master.blocked_readers() for shard in cluster.shards), 50)
+    for shard in cluster.shards:
+        wait_for_value(lambda s=shard: s.master.client.info("clients")["tracking_clients"], 1)
+        wait_for_value(lambda s=shard: s.replica.client.info("clients")["tracking_clients"], 0)
 
 
 def test_a_crashed_master_that_was_the_only_seed(rig, component):

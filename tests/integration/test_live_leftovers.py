@@ -8,6 +8,7 @@ import random
 
 from support import streams
 from support.wait import wait_for_value, wait_until
+from support.watching import blocked_in, make_busy
 
 
 def test_two_hundred_closes_some_while_opening_return_to_the_baseline(redis, connect, component):
@@ -41,7 +42,7 @@ def test_two_hundred_closes_some_while_opening_return_to_the_baseline(redis, con
 def test_a_closed_subscription_takes_no_message(redis, connect, component):
     pubsub = connect(component, readTimeout="10m")
     subscription = pubsub.subscribe("book")
-    wait_for_value(redis.blocked_readers, 1)
+    make_busy(redis, "book", subscription)
     subscription.close()
     wait_for_value(redis.blocked_readers, 0)
     pubsub.publish("book", "for someone else")
@@ -72,19 +73,20 @@ def test_a_small_pool_does_not_limit_topics(redis, connect, component):
     pubsub = connect(component, poolSize=2, readTimeout="10m")
     topics = streams.numbered(100, "book")
     subscriptions = [pubsub.subscribe(topic, wait=False) for topic in topics]
-    wait_for_value(redis.blocked_readers, 100)
+    component.wait_for_event("opened", times=len(topics))
     for topic in topics:
         pubsub.publish(topic, topic)
     assert [subscription.next().text for subscription in subscriptions] == topics
 
 
-def test_every_read_has_a_finite_block(redis, connect, component):
-    pubsub = connect(component, readTimeout="50ms")
-    blocks = []
+def test_every_read_and_watch_has_a_finite_block(redis, connect, component):
+    subscription = connect(component, readTimeout="500ms").subscribe("book")
+    blocks = {}
     with redis.client.monitor() as monitor:
-        pubsub.subscribe("book")
-        while len(blocks) < 3:
+        make_busy(redis, "book", subscription)
+        wait_for_value(lambda: blocked_in(redis, "XREADGROUP"), 0)
+        while len(blocks) < 2:
             words = monitor.next_command()["command"].upper().split()
-            if words[0] == "XREADGROUP" and "BLOCK" in words:
-                blocks.append(words[words.index("BLOCK") + 1])
-    assert blocks == ["50"] * 3
+            if "BLOCK" in words:
+                blocks[words[0]] = words[words.index("BLOCK") + 1]
+    assert blocks == {"XREADGROUP": "500", "XREAD": "1000"}

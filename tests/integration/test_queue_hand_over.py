@@ -3,14 +3,16 @@
 from support import streams
 from support.queues import DEAD_LETTERS, TOPIC, fail_all, wait_until_drained
 from support.wait import wait_until
+from support.watching import blocked_in
 
 
 def test_a_read_that_returns_after_a_pause_overtakes_nothing(redis, replica):
     client = replica(concurrency=1)
     subscription = client.subscribe(TOPIC, handler=None)
-    client.bulk_publish(TOPIC, ["1", "2", "3"])
+    client.publish(TOPIC, "1")
     first = subscription.next()
-    wait_until(lambda: redis.client.info("clients")["blocked_clients"] == 1, "the next read")
+    client.bulk_publish(TOPIC, ["2", "3"])
+    wait_until(lambda: blocked_in(redis, "XREADGROUP"), "the next read")
 
     late = redis.client.connection_pool.get_connection()
     redis.suspend()

@@ -84,12 +84,12 @@ def test_a_sentinel_taken_for_a_node_and_the_reverse(rig, sentinels, component):
 def test_every_connection_moves_at_a_failover(rig, sentinels, component):
     client = rig.instance(component, sentinels.settings)
     subscriptions = {topic: client.subscribe(topic) for topic in streams.numbered(50, "topic")}
-    wait_for_value(sentinels.master.blocked_readers, 50)
+    wait_for_value(sentinels.master.blocked_readers, 2)
     sentinels.failover()
     publish_in_parallel(client, [(topic, "moved") for topic in subscriptions])
     for subscription in subscriptions.values():
         assert subscription.wait_for("moved") == ["moved"]
-    wait_for_value(sentinels.master.blocked_readers, 50)
+    wait_for_value(sentinels.master.blocked_readers, 2)
     assert sentinels.replica.blocked_readers() == 0
 
 

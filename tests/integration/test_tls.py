@@ -10,6 +10,7 @@ from support.calls import init_refusal
 from support.certificates import Certificate, tls_redis
 from support.traffic import round_trip, round_trip_once_back
 from support.wait import PATIENCE, wait_for_value, wait_until
+from support.watching import make_busy
 
 
 @pytest.fixture
@@ -133,7 +134,7 @@ def test_a_large_message_and_reconnecting(redis, connect, component):
 
 def test_closing_ends_a_blocked_read(redis, connect, component):
     subscription = connect(component, readTimeout="1m", leaseDuration="5m").subscribe("book")
-    wait_for_value(redis.blocked_readers, 1)
+    make_busy(redis, "book", subscription)
     subscription.close()
     wait_for_value(redis.blocked_readers, 0)
 

@@ -330,6 +330,26 @@ TEST(Progress, NothingStaysPendingAndNewMessagesFlow) {
   EXPECT_EQ(story.Broken(), "progress");
 }
 
+TEST(Awake, AfterTheFaultsEachGroupReadsAtOnce) {
+  for (const auto& [read, broken] : {std::pair(61s, ""), std::pair(62s, "asleep")}) {
+    Story story(Topic::Kind::kBroadcast);
+    story.history.calm = T(60s);
+    story.Send(story.Store(60s), 0, read);
+    EXPECT_EQ(story.Broken(), broken);
+  }
+}
+
+TEST(Replay, AMemberThatDiedParkedIsThereUntilAnEntryIsALeaseOld) {
+  for (const auto& [opened, broken] : {std::pair(69s, ""), std::pair(71s, "replay")}) {
+    Story story(Topic::Kind::kSharedLive);
+    story.Close(0, 20s);
+    story.Hit(Trouble::Kind::kKill, 0, 20s, 20s);
+    const std::size_t message = story.Store(60s);
+    story.Send(message, story.Open(1, opened), opened);
+    EXPECT_EQ(story.Broken(), broken);
+  }
+}
+
 TEST(Delay, AMessageArrivesUnlessRedisLosesIt) {
   Story story(Topic::Kind::kQueue);
   story.history.messages.push_back({.delay = 5s,

@@ -17,6 +17,7 @@ namespace redisstream::sim {
 // The documented defaults. They are repeated here so that a change to the library's cannot move
 // the checks with it.
 inline constexpr Millis kLease = 10s;
+inline constexpr Millis kParkedLease = 5min;
 inline constexpr Millis kStaleAfter = 5s;
 inline constexpr Millis kProcessingTimeout = 60s;
 
@@ -185,6 +186,7 @@ struct History {
   std::vector<TimePoint> process_starts;
   std::vector<Drop> drops;
   std::vector<std::string> inventions;  // Deliveries whose payload nobody published.
+  std::uint64_t parkings = 0;           // How often a member took or renewed a long lease.
 
   TimePoint calm = kNever;  // What is published from then on meets no fault.
   TimePoint end{};

@@ -19,6 +19,7 @@ struct Totals {
   std::uint64_t faults = 0;
   std::uint64_t deliveries = 0;
   std::uint64_t dead_letters = 0;
+  std::uint64_t parkings = 0;
   std::uint64_t seconds = 0;
 
   void operator+=(const Totals& other) {
@@ -26,12 +27,14 @@ struct Totals {
     faults += other.faults;
     deliveries += other.deliveries;
     dead_letters += other.dead_letters;
+    parkings += other.parkings;
     seconds += other.seconds;
   }
 
   [[nodiscard]] std::string Describe() const {
     return Cat(messages, " confirmed messages, ", faults, " faults, ", deliveries, " deliveries, ",
-               dead_letters, " dead letters, ", seconds, " simulated seconds");
+               dead_letters, " dead letters, ", parkings, " parkings, ", seconds,
+               " simulated seconds");
   }
 };
 
@@ -39,6 +42,7 @@ Totals TotalsOf(const World& world) {
   const History& history = world.record().history;
   Totals totals{.faults = world.faults(),
                 .deliveries = history.deliveries.size(),
+                .parkings = history.parkings,
                 .seconds = static_cast<std::uint64_t>((history.end - kStart) / 1s)};
   for (const Publication& message : history.messages) {
     if (message.outcome == Publication::Outcome::kConfirmed) ++totals.messages;

@@ -12,7 +12,7 @@ std::map<std::string_view, Sabotage> Saboteurs() {
           {"repeat-writes", Sabotage::kRepeatWrites}, {"swallow-acks", Sabotage::kSwallowAcks},
           {"open-early", Sabotage::kOpenEarly},       {"open-late", Sabotage::kOpenLate},
           {"no-failover", Sabotage::kNoFailover},     {"no-delay", Sabotage::kNoDelay},
-          {"mute-drops", Sabotage::kMuteDrops}};
+          {"mute-drops", Sabotage::kMuteDrops},       {"deaf-watch", Sabotage::kDeafWatch}};
 }
 
 }  // namespace

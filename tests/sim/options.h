@@ -23,6 +23,7 @@ enum class Sabotage {
   kNoFailover,    // daprd leaves out `subscribeType`.
   kNoDelay,       // daprd leaves out `deliverAfter`.
   kMuteDrops,     // The metrics miss every drop.
+  kDeafWatch,     // The network hides new entries from each XREAD.
 };
 
 struct Options {

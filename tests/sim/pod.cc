@@ -34,7 +34,9 @@ void Pod::StartAfter(Clock::duration wait) {
 
 Settings Pod::ComponentSettings() const {
   const History& history = record_.history;
-  Metadata metadata{{"consumerID", name_}, {"maxDeliver", std::to_string(history.max_deliver)}};
+  Metadata metadata{{"consumerID", name_},
+                    {"maxDeliver", std::to_string(history.max_deliver)},
+                    {"maxReaders", std::to_string(scenario_.max_readers)}};
   switch (role_ == Role::kReplica ? history.retention : Retention::kNone) {
     case Retention::kNone:
       break;

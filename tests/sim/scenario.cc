@@ -76,6 +76,9 @@ Scenario Scenario::Draw() {
     }
   }
   scenario.longest_lull = OneIn(4) ? 12s : 2s;
+  scenario.silences = OneIn(2);
+  scenario.max_readers = OneIn(2) ? 16 : Pick(0, 1);
+  if (start.retention == Retention::kNone && OneIn(6)) scenario.leftover_groups = 100;
   return scenario;
 }
 
@@ -87,7 +90,8 @@ std::string Scenario::Describe() const {
       Cat(replicas, " replicas, ", parallel ? "parallel" : "serial", " daprd, maxDeliver ",
           start.max_deliver, ", ", kRetentions.at(static_cast<std::size_t>(start.retention)),
           start.publishers_trim ? " on publishers too" : "", delays ? ", delayed messages" : "",
-          "; topics:");
+          silences ? ", silences" : "", ", maxReaders ", max_readers,
+          leftover_groups > 0 ? ", leftover groups" : "", "; topics:");
   for (const Topic& topic : start.topics) text += ' ' + topic.name;
   text += "; faults:";
   for (const FaultRow& row : kFaultTable) {

@@ -40,6 +40,9 @@ struct Scenario {
   bool parallel = false;  // Whether daprd gives the application many messages at once.
   Millis longest_handling{};
   bool delays = false;
+  bool silences = false;  // Publishing stops at times, for long enough that members park.
+  int max_readers = 0;
+  int leftover_groups = 0;  // On each topic. With many, most syncs are quick ones.
   std::vector<Nature> troublemakers;
   std::vector<Fault> faults;
   Millis longest_lull{};  // Between two faults.

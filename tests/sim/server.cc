@@ -22,6 +22,9 @@ void Server::Receive(const SessionPtr& session, std::string_view bytes) {
     if (command.name == "XACK" && record_.Sabotaged(Sabotage::kSwallowAcks)) {
       command.wire = Encode({"XACK", words.at(1), words.at(2), "0-1"});
     }
+    if (command.name == "XREAD" && record_.Sabotaged(Sabotage::kDeafWatch)) {
+      command.wire = Encode({"XREAD", "STREAMS", "no such stream", "0"});
+    }
     if (command.name == "XADD" && record_.Sabotaged(Sabotage::kRepeatWrites)) {
       redis_.Exchange(command.wire, 1);
     }

@@ -51,9 +51,10 @@ def passes(seed):
     return run(*SHORT, "--seed", seed).returncode == 0
 
 
-# Each seed is one whose scenario gives the saboteur something to break.
+# Each seed is one whose scenario gives the saboteur something to break. A change to the simulator
+# gives seeds other scenarios, so the next ones are tried too.
 @pytest.mark.parametrize(
-    ("sabotage", "seed", "check"),
+    ("sabotage", "first_seed", "check"),
     [
         ("ack-unhandled", 23, "lost"),
         ("charge-unseen", 23, "attempts"),
@@ -64,12 +65,16 @@ def passes(seed):
         ("no-failover", 19, "order"),
         ("no-delay", 17, "early"),
         ("mute-drops", 17, "counted"),
+        ("deaf-watch", 6, "asleep"),
     ],
 )
-def test_a_saboteur_is_caught(sabotage, seed, check):
+def test_a_saboteur_is_caught(sabotage, first_seed, check):
+    for seed in range(first_seed, first_seed + 40):
+        arguments = ["--seed", str(seed), *SHORT, "--sabotage", sabotage]
+        result = run(*arguments)
+        if f"breaks '{check}'" in result.stdout:
+            break
     assert passes(seed)
-    arguments = ["--seed", str(seed), *SHORT, "--sabotage", sabotage]
-    result = run(*arguments)
     assert result.returncode == 1
     assert f"seed {seed} breaks '{check}'" in result.stdout
     assert re.search(r"^ +\d+\.\d{4} redis .* <m\d+> stored as ", result.stdout, re.M)

@@ -103,6 +103,8 @@ void Witness::OnDataLost() {
 }
 
 Task Witness::OnReply(const Process& client, const Command& command, std::string_view reply) {
+  if (command.name == "XREAD" || command.name == "XREVRANGE") return {};  // They take nothing.
+  if (reply.find("\nparked\r\n:1") != std::string_view::npos) ++history_.parkings;
   for (std::size_t at = reply.find(kPayloadStart); at != std::string_view::npos;
        at = reply.find(kPayloadStart, at + 1)) {
     const auto number = history_.NumberOf(reply.substr(at, reply.find('\r', at) - at));

@@ -29,6 +29,10 @@ void World::Run() {
   History& history = record_.history;
   redis_.Launch();
   history.clock.push_back({Now(), redis_.ClockMicros() / 1000, 0ms});
+  for (const Topic& topic : history.topics) {
+    for (int i = 0; i < scenario_.leftover_groups; ++i)
+      redis_.Call({"XGROUP", "CREATE", topic.name, Cat("leftover", i), "$", "MKSTREAM"});
+  }
   for (Pod& pod : pods_) {
     const bool joins_late = pod.index() > 0 && pod.role() == Pod::Role::kReplica && OneIn(3);
     pod.StartAfter(Between(0ms, joins_late ? length_ / 2 : 100ms));

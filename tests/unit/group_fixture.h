@@ -48,9 +48,16 @@ class Transcript {
  private:
   static std::string Text(const char* verb, EntryId id) { return verb + std::to_string(id.millis); }
   static std::string Text(const command::Join&) { return "join"; }
-  static std::string Text(const command::Sync& sync) { return sync.yield ? "yield" : "sync"; }
+  static std::string Text(const command::Sync& sync) {
+    if (sync.park_for != kOff) return "park";
+    return sync.yield ? "yield" : "sync";
+  }
   static std::string Text(const command::Leave&) { return "leave"; }
-  static std::string Text(const command::Read& read) { return read.count > 0 ? "read" : "listen"; }
+  static std::string Text(const command::Read& read) {
+    return read.block == kOff ? "read" : "block";
+  }
+  static std::string Text(const command::Watch& watch) { return watch.after ? "watch" : "listen"; }
+  static std::string Text(const command::Unwatch&) { return "unwatch"; }
   static std::string Text(const command::CancelRead&) { return "cancel"; }
   static std::string Text(const command::Take&) { return "take"; }
   static std::string Text(const command::Release&) { return "release"; }

@@ -18,6 +18,18 @@ class IntakeTest : public GroupTest {
     return Said();
   }
 
+  // Two batches in a row make the topic busy, so the next read blocks.
+  void MakeBusy() {
+    After();
+    intake_.OnRead(Batch{EntriesOf({2})}, now_);
+    EXPECT_THAT(After(), ElementsAre("watch"));
+    intake_.OnWatched(News{EntryId{3, 0}}, now_);
+    EXPECT_THAT(After(), ElementsAre("read"));
+    intake_.OnRead(Batch{EntriesOf({3})}, now_);
+    EXPECT_THAT(After(), ElementsAre("block"));
+  }
+  std::optional<EntryId> WatchedAfter() { return transcript_.Latest<command::Watch>().after; }
+
   Intake intake_{policy_, ledger_, commands_, 2s};
 };
 
@@ -32,17 +44,89 @@ TEST_F(IntakeTest, ReleasedEntriesComeBeforeNewOnesAndRetriesTakeTurnsWithThem) 
 }
 
 TEST_F(IntakeTest, AfterALostReadItWaitsOutTheBlockAndThenRecovers) {
-  After();
+  MakeBusy();
   EXPECT_FALSE(intake_.OnRead(kLost, now_));
   EXPECT_THAT(After(1999ms), IsEmpty());
   EXPECT_THAT(After(1ms), ElementsAre("release"));
 }
 
 TEST_F(IntakeTest, AServerThatDoesNotBlockIsNotAskedInALoop) {
-  After();
+  MakeBusy();
   intake_.OnRead(Batch{}, now_);
   EXPECT_THAT(After(99ms), IsEmpty());
-  EXPECT_THAT(After(1ms), ElementsAre("read"));
+  EXPECT_THAT(After(1ms), ElementsAre("watch"));
+}
+
+TEST_F(IntakeTest, AQuietTopicIsWatchedFromTheLastEntryRead) {
+  EXPECT_THAT(After(), ElementsAre("read"));
+  intake_.OnRead(Batch{}, now_);
+  EXPECT_THAT(After(), ElementsAre("watch"));
+  EXPECT_EQ(WatchedAfter(), (EntryId{4, 0}));
+  for (const std::uint64_t number : {5U, 6U}) {
+    EXPECT_THAT(After(3s), IsEmpty());
+    intake_.OnWatched(News{EntryId{number, 0}}, now_);
+    EXPECT_THAT(After(), ElementsAre("read"));
+    EXPECT_TRUE(transcript_.Latest<command::Read>().audit);
+    intake_.OnRead(Batch{EntriesOf({number})}, now_);
+    EXPECT_THAT(After(), ElementsAre("watch"));
+    EXPECT_EQ(WatchedAfter(), (EntryId{number, 0}));
+  }
+}
+
+TEST_F(IntakeTest, ABusyTopicIsWatchedIfNoReaderIsFreeAndOnceItFallsQuiet) {
+  MakeBusy();
+  intake_.OnNoReader();
+  EXPECT_THAT(After(), ElementsAre("watch"));
+  intake_.OnWatched(News{EntryId{4, 0}}, now_);
+  After();
+  intake_.OnRead(Batch{EntriesOf({4})}, now_);
+  EXPECT_THAT(After(), ElementsAre("block"));
+  intake_.OnRead(Batch{}, now_ += 2s);
+  EXPECT_THAT(After(), ElementsAre("watch"));
+}
+
+TEST_F(IntakeTest, AMemberThatPeersBeatToEachEntryAsksForAReaderOrElseWatchesFromTheTail) {
+  After();
+  intake_.OnRead(Batch{}, now_);
+  for (const std::uint64_t number : {5U, 6U}) {
+    EXPECT_THAT(After(), ElementsAre("watch"));
+    intake_.OnWatched(News{EntryId{number, 0}}, now_);
+    After();
+    EXPECT_EQ(transcript_.Latest<command::Read>().find_tail, number == 6);
+    intake_.OnRead(number == 6 ? Batch{{}, false, {}, EntryId{90, 0}} : Batch{}, now_);
+  }
+  EXPECT_THAT(After(), ElementsAre("block"));
+  intake_.OnNoReader();
+  EXPECT_THAT(After(), ElementsAre("watch"));
+  EXPECT_EQ(WatchedAfter(), (EntryId{90, 0}));
+}
+
+TEST_F(IntakeTest, AGroupThatWasMovedBackIsReadAgainWithNoNewEntry) {
+  After();
+  intake_.OnRead(Batch{}, now_);
+  After();
+  intake_.OnSynced(EntryId{4, 0}, {});
+  EXPECT_THAT(After(), IsEmpty());
+  intake_.OnSynced(EntryId{1, 0}, {});
+  EXPECT_THAT(After(), ElementsAre("unwatch", "read"));
+}
+
+TEST_F(IntakeTest, AfterAFailedWatchItRecoversAndReads) {
+  After();
+  intake_.OnRead(Batch{}, now_);
+  After();
+  EXPECT_FALSE(intake_.OnWatched(kLost, now_));
+  EXPECT_THAT(After(20ms), ElementsAre("release"));
+  intake_.OnReleased(Released{}, now_);
+  EXPECT_THAT(After(), ElementsAre("read"));
+}
+
+TEST_F(IntakeTest, AStandbyWatchesOnlyForAWake) {
+  intake_.OnSynced({}, {7, 0});
+  EXPECT_THAT(After(0ms, kStandBy), ElementsAre("listen"));
+  EXPECT_EQ(transcript_.Latest<command::Watch>().wake_after, (EntryId{7, 0}));
+  EXPECT_THAT(After(0ms, kStop), ElementsAre("unwatch"));
+  EXPECT_TRUE(intake_.stopped());
 }
 
 TEST_F(IntakeTest, WhatACancelledReadBringsIsHandedBack) {
@@ -69,6 +153,8 @@ TEST_F(IntakeTest, AnOrderedReadDoesNotOvertakeWhatAStrayReadTook) {
   EXPECT_EQ(transcript_.Latest<command::Read>().check, command::Read::Check::kOurs);
   EXPECT_EQ(transcript_.Latest<command::Read>().after, (EntryId{4, 0}));
   intake_.OnRead(Batch{EntriesOf({5}), false, EntryId{5, 0}}, now_);
+  After();
+  intake_.OnWatched(News{EntryId{6, 0}}, now_);
   EXPECT_THAT(After(), ElementsAre("read"));
   intake_.OnRead(Batch{EntriesOf({9}), false, EntryId{6, 0}}, now_);
   EXPECT_THAT(After(), ElementsAre("release"));

@@ -72,6 +72,21 @@ TEST_F(LeaseTest, ASyncThatWasSentBeforeADoubtDoesNotEndIt) {
   EXPECT_TRUE(lease_.held());
 }
 
+TEST_F(LeaseTest, OnACrowdedTopicFewSyncsAreThoroughButOneAfterADoubtAlwaysIs) {
+  const auto next_is_thorough = [this] {
+    After(5s);
+    const bool thorough = transcript_.Latest<command::Sync>().thorough;
+    Standing standing{.now = redis_, .policy = DeliverPolicy::kAll, .quick_syncs = 2};
+    if (thorough) standing.cursor = EntryId{};
+    lease_.OnSynced(standing, now_);
+    return thorough;
+  };
+  for (const bool expected : {true, false, false, true, false})
+    EXPECT_EQ(next_is_thorough(), expected);
+  lease_.Doubt();
+  EXPECT_TRUE(next_is_thorough());
+}
+
 TEST_F(LeaseTest, WithNoPolicyOfItsOwnItRemembersThatTheGroupIsDurable) {
   EXPECT_EQ(transcript_.Latest<command::Sync>().policy, DeliverPolicy::kAll);
 }

@@ -24,6 +24,26 @@ class MemberTest : public testing::Test {
     EXPECT_THAT(After(), ElementsAre("send 1", "send 2"));
   }
 
+  // The member ends up watching a topic on which nothing has happened.
+  void StartIdle(SubscribeType type = SubscribeType::kShared) {
+    settings_.subscribe_type = type;
+    member_ = std::make_unique<Member>(settings_, "topic", daprd_);
+    member_->Open(kFirst, {2, 1h, {}, now_}, now_, 1, now_);
+    After();
+    member_->OnJoined(Joined{.policy = DeliverPolicy::kAll}, now_);
+    After();
+    Synced({.cursor = EntryId{}});
+    if (type == SubscribeType::kFailover) {
+      After();
+      member_->OnReleased(Released{}, now_);
+    }
+    EXPECT_THAT(After(), testing::Contains("read"));
+    member_->OnRead(Batch{}, now_);
+    EXPECT_THAT(After(), ElementsAre("watch"));
+    EXPECT_THAT(After(5s), ElementsAre("sync"));
+    Synced();
+  }
+
   std::vector<std::string> After(Millis wait = 0ms) {
     member_->Advance(now_ += wait, 0);
     return transcript_.Drain(member_->commands());
@@ -72,6 +92,33 @@ TEST_F(MemberTest, AnActiveMemberWhoseApplicationIsDownYieldsOnceAllIsHandedBack
 
   After(10s);
   EXPECT_TRUE(transcript_.Latest<command::Sync>().accepts_work);
+}
+
+TEST_F(MemberTest, AnIdleMemberParksAndTakesAShortLeaseBeforeItReads) {
+  StartIdle();
+  EXPECT_THAT(After(5s), ElementsAre("park"));
+  EXPECT_EQ(transcript_.Latest<command::Sync>().park_for, 5min);
+  Synced({.parked = true});
+  EXPECT_THAT(After(59s), IsEmpty());
+  EXPECT_THAT(After(181s), ElementsAre("park"));
+  member_->OnWatched(News{EntryId{1, 0}}, now_);
+  EXPECT_THAT(After(), IsEmpty());  // The lease may be a long one by now.
+  Synced({.parked = true});
+  EXPECT_THAT(After(), ElementsAre("sync"));
+  Synced();
+  EXPECT_THAT(After(), ElementsAre("read"));
+}
+
+TEST_F(MemberTest, AFailoverMemberNeverParks) {
+  StartIdle(SubscribeType::kFailover);
+  EXPECT_THAT(After(5s), ElementsAre("sync"));
+}
+
+TEST_F(MemberTest, AParkedLeaseIsNoLongerThanInactiveThreshold) {
+  settings_.inactive_threshold = 1min;
+  StartIdle();
+  After(5s);
+  EXPECT_EQ(transcript_.Latest<command::Sync>().park_for, 1min);
 }
 
 TEST_F(MemberTest, AfterALapseItLetsGoOfWhatItHadNotSent) {

@@ -15,7 +15,7 @@ Violations Check(const History& history) {
   Violations found = Unsettled(history);
   for (const OneCheck check :
        {CheckNothingInvented, CheckRetention, CheckNotEarly, CheckOrder, CheckWindows,
-        CheckAttempts, CheckNoReplay, CheckNoGap, CheckNoFalseLoss}) {
+        CheckAttempts, CheckNoReplay, CheckNoGap, CheckNoFalseLoss, CheckAwake}) {
     check(history, found);
   }
   return found;

@@ -44,5 +44,6 @@ void CheckNoGap(const History& history, Violations& found);
 void CheckDropsCounted(const History& history, Violations& found);
 void CheckNoFalseLoss(const History& history, Violations& found);
 void CheckProgress(const History& history, Violations& found);
+void CheckAwake(const History& history, Violations& found);
 
 }  // namespace redisstream::sim

@@ -162,4 +162,30 @@ void CheckProgress(const History& history, Violations& found) {
   }
 }
 
+// A parked member that missed its wake-up would still find the entry when it renews its lease,
+// which is soon enough for CheckProgress.
+void CheckAwake(const History& history, Violations& found) {
+  constexpr Millis kLongestWaking = 1s;
+  for (std::size_t number = 0; number < history.messages.size(); ++number) {
+    const Publication& message = history.messages[number];
+    if (message.published < history.calm || message.stored == kNever) continue;
+    const Span due{message.stored, message.stored + kLongestWaking};
+    for (const auto& [topic, group] : OpenGroups(history)) {
+      const auto is_taker = [&, &group = group](const Subscription& one) {
+        return one.topic == message.topic && one.group == group &&
+               std::ranges::any_of(message.handouts, [&](const Publication::Handout& handout) {
+                 return handout.pod == one.pod && due.Contains(handout.time);
+               });
+      };
+      if (topic != message.topic || std::ranges::any_of(history.subscriptions, is_taker)) continue;
+      found.push_back({"asleep",
+                       Cat("group ", group, " took more than a second to read ",
+                           History::Payload(number), ", after the faults"),
+                       topic,
+                       {number},
+                       due});
+    }
+  }
+}
+
 }  // namespace redisstream::sim

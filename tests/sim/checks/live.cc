@@ -26,6 +26,18 @@ Subscriptions InGroupOf(const History& history, const Subscription& one) {
   return group;
 }
 
+// A member that had parked by `since` stays until the topic's next entry is a lease old. This is
+// that time, or `since` if the topic was not quiet for long enough.
+TimePoint ParkedUntil(const History& history, const Subscription& subscription, TimePoint since) {
+  TimePoint until = subscription.closed + kParkedLease;
+  for (const std::size_t number : history.topics[subscription.topic].stored) {
+    const TimePoint stored = history.messages[number].stored;
+    if (stored < since - kLease) continue;
+    return stored < since - kOpeningError ? since : std::min(until, stored + kLease + 1ms);
+  }
+  return until;
+}
+
 // While Redis may count the subscription's member as having the group open. One that could not
 // leave stays until its lease ends, and a late packet or a backward step puts that off.
 Span Presence(const History& history, const Subscription& subscription) {
@@ -36,6 +48,7 @@ Span Presence(const History& history, const Subscription& subscription) {
     if (!trouble.Hits(subscription.pod) || !felt.Overlaps({subscription.closed, until})) continue;
     const bool late_packets = trouble.kind == Trouble::Kind::kNetwork;
     until = std::max(until, (late_packets ? felt.until : subscription.closed + kLeaving) + kLease);
+    until = std::max(until, ParkedUntil(history, subscription, trouble.span.from));
   }
   for (const ClockSetting& setting : history.clock) {
     if (setting.step < 0ms && Span{subscription.closed - kLease, until}.Contains(setting.since)) {

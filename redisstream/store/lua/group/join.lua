@@ -2,8 +2,12 @@
 --#include renew
 local leases = read_members()
 local repeated = leases[me] and leases[me].token == args.token
-local living, unconfirmed, dead = 0, 0, 0
+local living, unconfirmed, dead, were_parked = 0, 0, 0, false
 for name, lease in pairs(leases) do
+  if name ~= me and lease.parked then -- It may have died long ago, so it must show that it has not.
+    unpark(name, lease, now)
+    were_parked = true
+  end
   if name ~= me and (is_dead(lease) or lease.unconfirmed and has_lapsed(lease)) then
     dead = dead + 1
   elseif name ~= me and lease.unconfirmed then
@@ -16,10 +20,13 @@ local alone = living + unconfirmed == 0
 
 -- Whether a live group skips hangs on who else has it open. After an outage or a step back of the
 -- clock, the other members need time to show that they do.
-local found, live = find_group(group), policy_for(read_group_state(group), alone) == 'live'
+local found, live = pending_count(group) and find_group(group), policy_for(read_group_state(group), alone) == 'live'
 local in_question = unconfirmed > 0 or (dead > 0 and flag('after_outage'))
-result.wait = found ~= nil and live and living == 0 and in_question and not repeated
-if result.wait then return reply() end
+result.wait = found and live and living == 0 and in_question and not repeated or false
+if result.wait then
+  if were_parked then wake_one() end
+  return reply()
+end
 
 local function skip_to_start()
   local oldest = call('XPENDING', stream, group)[2]

@@ -1,11 +1,28 @@
 -- The leases of a group's members, and who is alive.
+--#include stream
 local members = KEYS[3]
 
 local function write_lease(name, lease)
-  local renewal = {lease.token, lease.sync, now, lease.tenure, lease.unconfirmed and '?' or nil}
+  local renewal = {lease.token, lease.sync, now, lease.tenure}
+  if lease.unconfirmed then table.insert(renewal, '?') end
+  if lease.parked then table.insert(renewal, 'parked ' .. lease.parked.after .. ' ' .. lease.parked.grace) end
   call('HSET', members,
        name, table.concat({lease.expiry, lease.token, lease.ready and 1 or 0, lease.profile}, '|'),
        'renewal:' .. name, table.concat(renewal, ' '))
+end
+
+-- A parked member has had reason to renew its lease since that time, so it gets one short lease to do so.
+local function unpark(name, lease, since)
+  lease.expiry, lease.parked = math.min(lease.expiry, since + lease.parked.grace), nil
+  write_lease(name, lease)
+end
+
+-- When the first entry since the member parked was added, or nil. An ID that cannot be that time
+-- counts as new.
+local function first_news(lease, parked_at)
+  local id = id_of_next_entry(lease.parked.after)
+  if not id then return nil end
+  return id_millis(id) >= parked_at and math.min(id_millis(id), now) or now
 end
 
 local function delete_lease(name) call('HDEL', members, name, 'renewal:' .. name) end
@@ -17,13 +34,17 @@ local function parse_lease(name, text, renewal)
   local lease = {expiry = tonumber(expiry), token = token, ready = ready == '1', profile = profile, sync = 0}
   local sync, renewed_at, tenure, rest = string.match(renewal or '', '^' .. token .. ' (%d+) (%d+) (%S+)(.*)$')
   if not sync then return lease end
-  lease.sync, lease.tenure, lease.unconfirmed = tonumber(sync), tenure, rest == ' ?'
+  lease.sync, lease.tenure, lease.unconfirmed = tonumber(sync), tenure, string.sub(rest, 1, 2) == ' ?'
+  local after, grace = string.match(rest, 'parked (%S+) (%d+)')
+  lease.parked = after and {after = after, grace = tonumber(grace)}
   if tonumber(renewed_at) > now then
     -- Redis's clock has stepped back, and the lease must not grow by that step. It may even have
     -- lapsed long ago: only its holder's next renewal can tell.
     lease.expiry, lease.unconfirmed = now + lease.expiry - renewed_at, true
     write_lease(name, lease)
   end
+  local news_at = lease.parked and name ~= args.member and first_news(lease, tonumber(renewed_at))
+  if news_at then unpark(name, lease, news_at) end
   return lease
 end
 

@@ -1,7 +1,8 @@
 -- Closes a feed. What it held goes to the others; in a live group with no others, it is skipped.
 --#include member
+--#include lookup
 result.more = false
-local leases, found = read_members(), find_group(group)
+local leases, found = read_members(), pending_count(group)
 if leases[me] and leases[me].token ~= args.token then return reply() end
 if flag('needs_group') and (not found or news_of_restoration()) then return refusal() end
 leases[me] = nil

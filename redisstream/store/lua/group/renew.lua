@@ -1,5 +1,6 @@
 -- What joining and staying in a group have in common.
 --#include member
+--#include lookup
 
 -- A durable group stays so, unless a member that asks for `live` by name has it to itself.
 local function policy_for(known, alone)
@@ -9,6 +10,12 @@ local function policy_for(known, alone)
   return args.policy == '' and 'live' or args.policy
 end
 
+local function last_expiry(leases)
+  local last = 0
+  for _, lease in pairs(leases) do last = math.max(last, lease.expiry) end
+  return last
+end
+
 -- Renews our lease, also in `leases`, and the group's state. Returns whether the group is durable.
 local function renew(leases, alone)
   local before = leases[me] and leases[me].token == args.token and leases[me] or {sync = 0}
@@ -16,10 +23,9 @@ local function renew(leases, alone)
   leases[me] = {expiry = now + number('lease'), token = args.token, tenure = result.tenure,
                 ready = flag('ready'), profile = args.profile, sync = math.max(before.sync, number('sync'))}
   write_lease(me, leases[me])
-  local known, last_expiry = read_group_state(group), 0
-  for _, lease in pairs(leases) do last_expiry = math.max(last_expiry, lease.expiry) end
+  local known = read_group_state(group)
   result.policy = policy_for(known, alone)
-  write_group_state(group, result.policy, last_expiry, args.threshold)
+  write_group_state(group, result.policy, last_expiry(leases), args.threshold)
   result.converted = known ~= nil and known.durable and result.policy == 'live'
   result.alone = alone
   return result.policy ~= 'live'

@@ -9,14 +9,14 @@ if result.usurped then return reply() end
 if mine and mine.token == args.token and number('sync') < mine.sync then return refusal() end
 result.lapsed = not is_unbroken(mine)
 
-local alone = true
+local alone, has_lapsed_peer = true, false
 result.peers, result.ready_peers, result.other_profile = 0, 0, false
 for name, lease in pairs(leases) do
   if name ~= me and is_dead(lease) then
     delete_lease(name)
     leases[name] = nil
   elseif name ~= me and has_lapsed(lease) then
-    alone = false
+    alone, has_lapsed_peer = false, true
     look_again_in(number('lease') / 10)
   elseif name ~= me then
     alone = false
@@ -34,28 +34,40 @@ local function last_position()
   return is_new and '0-0' or args.position
 end
 
-local found, news = find_group(group), news_of_restoration()
-local durable = renew(leases, alone)
-if not found then
-  create_group(last_position(), '')
-elseif news and durable and string.find(news, BY_NEWCOMER) and is_before(last_position(), found.cursor) then
-  -- The newcomer has started beyond entries that nobody has read.
-  place_group(group, true, last_position())
-elseif not news and not durable and is_before(found.cursor, args.position) then
-  -- Redis has come back with older data.
-  place_group(group, true, args.position)
-else
-  result.cursor = found.cursor
+-- Recreates the group if it has vanished, or moves it to where it should be. Returns it.
+local function repair_group(found, news, durable)
+  if not found then
+    create_group(last_position(), '')
+  elseif news and durable and string.find(news, BY_NEWCOMER) and is_before(last_position(), found.cursor) then
+    -- The newcomer has started beyond entries that nobody has read.
+    place_group(group, true, last_position())
+  elseif not news and not durable and is_before(found.cursor, args.position) then
+    -- Redis has come back with older data.
+    place_group(group, true, args.position)
+  else
+    return found
+  end
+  return find_group(group)
 end
-if not result.cursor then found = find_group(group) end
-result.cursor, result.restoration = found.cursor, call('HGET', members, 'restored')
+
+-- A sync that is not thorough does without XINFO, unless it finds something amiss.
+local total, news = pending_count(group), news_of_restoration()
+local thorough = flag('thorough') or not total or news ~= false or result.lapsed
+local found = thorough and find_group(group)
+local durable = renew(leases, alone)
+if thorough then
+  found = repair_group(found, news, durable)
+  total = found.pending
+end
+result.cursor, result.restoration = thorough and found.cursor, call('HGET', members, 'restored')
 call('XGROUP', 'CREATECONSUMER', stream, group, me)
 redis.pcall('XGROUP', 'CREATE', wake, group, '$', 'MKSTREAM')
 call('XGROUP', 'DELCONSUMER', wake, group, me)
 
-sweep(leases, durable, found.pending)
-audit(stream_info(), found)
-tally('trimmed', found.cursor, collect_loss(group))
+sweep(leases, durable, total)
+if thorough then audit(stream_info(), found) end
+result.quick_syncs = thorough and cost_of_xinfo() or 0
+tally('trimmed', result.cursor or args.position, collect_loss(group))
 
 result.standby = false
 if flag('failover') then
@@ -72,6 +84,19 @@ if flag('failover') then
 end
 note_due()
 -- The read of a member that accepts no work may have taken the wake that was meant for the others.
-local leaves_work = result.due and not flag('ready') and result.ready_peers > 0
+local leaves_work = result.due and not flag('ready') and result.ready_peers > 0 and not flag('heard_wake')
 if leaves_work or (result.claimed and result.peers > 0) then wake_one() end
+local last_wake = call('XREVRANGE', wake, '+', '-', 'COUNT', 1)[1]
+result.last_wake = last_wake and last_wake[1] or '0-0'
+
+local function is_idle()
+  if total > 0 or result.due or result.more or result.lapsed or news or has_lapsed_peer then return false end
+  return not (result.cursor and is_before(result.cursor, args.quiet_after) or id_of_next_entry(args.quiet_after))
+end
+result.parked = number('park_for') > 0 and is_idle()
+if result.parked then
+  leases[me].expiry, leases[me].parked = now + number('park_for'), {after = args.quiet_after, grace = args.lease}
+  write_lease(me, leases[me])
+  write_group_state(group, result.policy, last_expiry(leases), args.threshold)
+end
 return reply()
