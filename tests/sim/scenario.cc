@@ -76,7 +76,8 @@ Scenario Scenario::Draw() {
     }
   }
   scenario.longest_lull = OneIn(4) ? 12s : 2s;
-  scenario.silences = OneIn(2);
+  scenario.silences = OneIn(3);
+  if (scenario.silences) scenario.longest_lull = 12s;  // Or the faults keep every member awake.
   scenario.max_readers = OneIn(2) ? 16 : Pick(0, 1);
   if (start.retention == Retention::kNone && OneIn(6)) scenario.leftover_groups = 100;
   return scenario;

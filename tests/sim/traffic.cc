@@ -23,7 +23,7 @@ Publication::Outcome OutcomeOf(const Status& status) {
 }  // namespace
 
 void Traffic::RunUntil(TimePoint end) {
-  const bool silence = scenario_.silences && OneIn(40);
+  const bool silence = scenario_.silences && OneIn(15);
   After(silence ? Between(kLease, 5 * kLease) : Between(0ms, kLongestPause), nullptr, [this, end] {
     if (Now() >= end) return;
     Burst(AnyOf(pods_));
