@@ -44,6 +44,12 @@ Result<HttpResponse> Perform(const HttpRequest& request, std::atomic<bool>& aban
   if (request.direct) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
   const std::string roots = Environment("SSL_CERT_FILE");
   if (!roots.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, roots.c_str());
+  if (!request.extra_roots.empty()) {
+    // A blob takes the place of the file of roots. The system's folder of roots is still used.
+    std::string pem = ReadFile(roots).value_or("") + '\n' + request.extra_roots;
+    curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+    curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
+  }
 
   const CURLcode code = curl_easy_perform(curl);
   curl_slist_free_all(headers);

@@ -18,6 +18,7 @@ struct HttpRequest {
   std::optional<std::string> body{};   // With one, the method is POST.
   bool direct = false;                 // Ignore the proxy variables: the server is local.
   Millis timeout = 10s;
+  std::string extra_roots{};  // PEM text of authorities to trust beside the system's.
 };
 
 struct HttpResponse {

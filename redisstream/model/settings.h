@@ -44,7 +44,20 @@ struct EntraSettings {
   std::string azure_auth_methods;
 };
 
-struct ConnectionSettings : TlsSettings, EntraSettings {
+struct OidcSettings {
+  bool use_oidc = false;
+  std::string oidc_token_endpoint;
+  std::string oidc_client_id;
+  std::string oidc_assertion_cert;
+  std::string oidc_assertion_key;
+  std::string oidc_kid;
+  std::string oidc_scopes;
+  std::string oidc_audience;
+  std::string oidc_resource;
+  std::string oidc_ca_cert;
+};
+
+struct ConnectionSettings : TlsSettings, EntraSettings, OidcSettings {
   std::vector<RedisUrl> hosts{{{"localhost", ""}, false, "", "", 0}};
   std::int64_t port = 0;
   std::string username;

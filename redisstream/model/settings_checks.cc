@@ -46,7 +46,13 @@ Status CheckLogin(const ConnectionSettings& settings, Warnings& warnings) {
   if (settings.use_entra && (has_password || !settings.username.empty())) {
     return Invalid("useEntraID: leave out redisUsername, redisPassword and redisPasswordFile");
   }
-  if (!settings.username.empty() && !has_password) {
+  if (settings.use_oidc && (settings.use_entra || has_password)) {
+    return Invalid("useOIDC: leave out useEntraID, redisPassword and redisPasswordFile");
+  }
+  if (!settings.use_oidc && !settings.oidc_token_endpoint.empty()) {
+    warnings.emplace_back("oidcTokenEndpoint is ignored without useOIDC: true");
+  }
+  if (!settings.username.empty() && !has_password && !settings.use_oidc) {
     warnings.emplace_back("redisUsername is ignored, as there is no password");
   }
   return Ok{};

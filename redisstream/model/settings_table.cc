@@ -49,13 +49,6 @@ Status ParseRedisType(std::string_view text, Settings& settings, Warnings& warni
   return Ok{};
 }
 
-Status RefuseOidc(std::string_view text, Settings& /*settings*/, Warnings& /*warnings*/) {
-  if (ParseBool(text) == false) return Ok{};
-  return Invalid(
-      "false, as OIDC logins are not supported. Have another process write the token to a file, "
-      "and name that file in redisPasswordFile");
-}
-
 Status ParsePolicy(std::string_view text, Settings& settings, Warnings& /*warnings*/) {
   for (const auto policy : {DeliverPolicy::kLive, DeliverPolicy::kNew, DeliverPolicy::kAll}) {
     if (!EqualsIgnoringCase(text, Name(policy))) continue;
@@ -167,7 +160,16 @@ std::vector<Setting> ConnectionRows() {
       Text("azureEnvironment", &S::azure_environment).Also({"azureCloud"}),
       Text("azureAuthMethods", &S::azure_auth_methods)
           .Also({"azureADAuthMethods", "entraIDAuthMethods", "microsoftEntraIDAuthMethods"}),
-      {"useOIDC", RefuseOidc},
+      Flag("useOIDC", &S::use_oidc),
+      Text("oidcTokenEndpoint", &S::oidc_token_endpoint),
+      Text("oidcClientID", &S::oidc_client_id),
+      Text("oidcClientAssertionCert", &S::oidc_assertion_cert).Secret(),
+      Text("oidcClientAssertionKey", &S::oidc_assertion_key).Secret(),
+      Text("oidcKid", &S::oidc_kid),
+      Text("oidcScopes", &S::oidc_scopes),
+      Text("oidcAudience", &S::oidc_audience),
+      Text("oidcResource", &S::oidc_resource),
+      Text("oidcCACert", &S::oidc_ca_cert).Secret(),
   };
 }
 
@@ -224,6 +226,8 @@ std::vector<Setting> UnusedRows() {
         "poolSize", "minIdleConns", "poolTimeout", "maxConnAge", "idleTimeout",
         "idleCheckFrequency", "redisMaxRetries", "maxRetries", "maxRetryBackoff", "ttlInSeconds",
         "queryIndexes",
+        // The built-in's way to keep the entries that it holds. A member's lease does that here.
+        "entryKeepAliveInterval",
         // daprd enforces these itself, and forwards them too.
         "allowedTopics", "protectedTopics", "publishingScopes", "subscriptionScopes"}) {
     rows.push_back(Unused(key));

@@ -2,7 +2,8 @@
 
 #include "redisstream/io/system.h"
 #include "redisstream/model/text.h"
-#include "redisstream/redis/entra.h"
+#include "redisstream/redis/login/entra.h"
+#include "redisstream/redis/login/oidc.h"
 
 namespace redisstream {
 namespace {
@@ -77,7 +78,12 @@ std::unique_ptr<Credentials> FixedCredentials(Loop& loop, Login login, std::stri
 
 Result<std::unique_ptr<Credentials>> MakeCredentials(Loop& loop, const ConnectionSettings& settings,
                                                      const Reporter& report) {
-  if (settings.use_entra) return EntraCredentials(loop, settings, report);
+  if (settings.use_entra || settings.use_oidc) {
+    auto source = settings.use_entra ? EntraTokens(settings, report)
+                                     : OidcTokens(settings, settings.username, report);
+    if (!source.ok()) return source.error();
+    return TokenCredentials(loop, std::move(*source), report);
+  }
   if (settings.password_file.empty()) {
     return FixedCredentials(loop, {settings.username, settings.password},
                             "redisUsername and redisPassword");

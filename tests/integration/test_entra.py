@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from support.calls import init_refusal
-from support.entra import IDENTITY_HEADER, TokenService
+from support.entra import IDENTITY_HEADER, TokenService, decode
 from support.traffic import round_trip
 
 SECRET = "client+secret&=~"
@@ -75,11 +75,6 @@ def pfx(certificate, *flags):
     command = ["openssl", "pkcs12", "-export", "-passout", f"pass:{PFX_PASSWORD}"]
     subprocess.run([*command, *files, *flags], check=True)
     return path
-
-
-def decode(part):
-    assert not set(part) & set("+/=")
-    return base64.urlsafe_b64decode(part + "==")
 
 
 @pytest.mark.parametrize(
@@ -168,6 +163,19 @@ def test_auth_methods_chooses_among_those_set_up(log_in):
 def test_bad_settings_are_refused_before_any_request(entra, refused, settings, advice):
     assert advice in refused(settings)
     assert entra.requests == []
+
+
+@pytest.mark.parametrize("methods", ["spiffe", "SpiffeWorkloadIdentity", "cert,spiffe"])
+def test_spiffe_is_refused_by_name(entra, refused, methods):
+    assert "SPIFFE identity is not available" in refused(APP | {"azureAuthMethods": methods})
+    assert entra.requests == []
+
+
+def test_a_manifest_that_the_built_in_takes_for_spiffe_is_told_so(entra, refused):
+    entra.failure = (400, {"error": "invalid_request"})
+    assert "SPIFFE identity is not available" in refused(APP)
+    assert "SPIFFE" not in refused(APP | {"azureAuthMethods": "managedidentity"})
+    assert "SPIFFE" not in refused({"azureClientId": "client"})
 
 
 def test_a_wrong_certificate_password(refused, certificate):

@@ -1,4 +1,4 @@
-"""Stand-ins for Microsoft's token services, on loopback."""
+"""Stand-ins for Microsoft's token services and for an OIDC provider, on loopback."""
 
 import base64
 import dataclasses
@@ -48,13 +48,13 @@ class TokenService:
         self.requests = []
         self.tokens = []
         self._rig, self._redis = rig, redis
-        self._root = Certificate(rig.folder("entra"))
-        self.authority = self._serve(self._root.issue("127.0.0.1"))
+        self.root = Certificate(rig.folder("entra"))
+        self.authority = self._serve(self.root.issue("127.0.0.1"))
         self.metadata_service = self._serve(None)
 
     def component(self, app_service=False, trusted=True, **variables):
         """A component that has these variables, and that can reach no other token service."""
-        root = self._root if trusted else Certificate(self._rig.folder("stranger"))
+        root = self.root if trusted else Certificate(self._rig.folder("stranger"))
         ours = confining_environment(self.authority, self.metadata_service) | {
             "SSL_CERT_FILE": root.path,
             "IDENTITY_ENDPOINT": f"{self.metadata_service}/msi/token" if app_service else None,
@@ -113,3 +113,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 def _encode(part):
     return base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=")
+
+
+def decode(part):
+    """One part of a JSON Web Token, as bytes."""
+    assert not set(part) & set("+/=")
+    return base64.urlsafe_b64decode(part + "==")

@@ -1,18 +1,16 @@
-#include "redisstream/redis/entra_assertion.h"
+#include "redisstream/redis/login/entra_certificate.h"
 
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
-#include <openssl/rsa.h>
 
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "redisstream/io/base64.h"
 #include "redisstream/io/pem.h"
 #include "redisstream/io/system.h"
-#include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
+#include "redisstream/redis/login/jwt.h"
 
 namespace redisstream {
 namespace {
@@ -57,29 +55,10 @@ std::string Thumbprint(const X509* certificate) {
   return ToBase64Url({reinterpret_cast<const char*>(digest.data()), size});
 }
 
-// PS256: RSA-PSS over SHA-256, with a salt as long as the digest.
-std::optional<std::string> Sign(const std::string& text, EVP_PKEY* key) {
-  const std::unique_ptr<EVP_MD_CTX, FreeWith<EVP_MD_CTX_free>> signer(EVP_MD_CTX_new());
-  EVP_PKEY_CTX* options = nullptr;
-  auto size = static_cast<std::size_t>(EVP_PKEY_get_size(key));
-  std::string signature(size, '\0');
-  const bool done =
-      EVP_DigestSignInit(signer.get(), &options, EVP_sha256(), nullptr, key) == 1 &&
-      EVP_PKEY_CTX_set_rsa_padding(options, RSA_PKCS1_PSS_PADDING) == 1 &&
-      EVP_PKEY_CTX_set_rsa_pss_saltlen(options, RSA_PSS_SALTLEN_DIGEST) == 1 &&
-      EVP_DigestSign(signer.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
-                     reinterpret_cast<const unsigned char*>(text.data()), text.size()) == 1;
-  ERR_clear_error();
-  return done ? std::optional(signature) : std::nullopt;
-}
-
-std::string Encoded(const nlohmann::json& part) {
-  return ToBase64Url(part.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-}
-
 }  // namespace
 
-Result<std::string> SignAssertion(const EntraSettings& settings, const std::string& audience) {
+Result<std::string> CertificateAssertion(const EntraSettings& settings,
+                                         const std::string& audience) {
   const bool in_file = settings.azure_certificate.empty();
   const auto bytes =
       in_file ? ReadFile(settings.azure_certificate_file) : settings.azure_certificate;
@@ -93,30 +72,12 @@ Result<std::string> SignAssertion(const EntraSettings& settings, const std::stri
                    ": expected a certificate with its RSA key, as PEM or PFX, that "
                    "azureCertificatePassword opens");
   }
-  const std::int64_t now = UnixMillis() / 1000;
-  const nlohmann::json header{
-      {"alg", "PS256"}, {"typ", "JWT"}, {"x5t#S256", Thumbprint(identity.certificate.get())}};
-  const nlohmann::json claims{{"aud", audience},
-                              {"iss", settings.azure_client_id},
-                              {"sub", settings.azure_client_id},
-                              {"jti", RandomToken() + RandomToken()},
-                              {"iat", now},
-                              {"nbf", now},
-                              {"exp", now + 600}};
-  const std::string text = Encoded(header) + '.' + Encoded(claims);
-  const auto signature = Sign(text, identity.key.get());
-  if (!signature) return Invalid("cannot sign with the Azure certificate's key");
-  return text + '.' + ToBase64Url(*signature);
-}
-
-Result<TokenClaims> ReadClaims(const std::string& token) {
-  const std::vector<std::string> parts = Split(token, ".");
-  const std::string payload = parts.size() == 3 ? FromBase64(parts[1]) : "";
-  auto claims = nlohmann::json::parse(payload, nullptr, false);
-  if (!claims.is_object() || !claims["oid"].is_string() || !claims["exp"].is_number_integer()) {
-    return Invalid("the token has no oid and exp claims");
-  }
-  return TokenClaims{claims["oid"].get<std::string>(), claims["exp"].get<std::int64_t>()};
+  return SignAssertion({.algorithm = Assertion::Algorithm::kPs256,
+                        .key_headers = {{"x5t#S256", Thumbprint(identity.certificate.get())}},
+                        .client_id = settings.azure_client_id,
+                        .audience = audience,
+                        .life = 10min},
+                       identity.key.get());
 }
 
 }  // namespace redisstream
