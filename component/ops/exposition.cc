@@ -1,10 +1,20 @@
 #include "component/ops/exposition.h"
 
+#include <absl/strings/str_replace.h>
 #include <prometheus/text_serializer.h>
 
 #include "redisstream/model/text.h"
 
 namespace redisstream {
+namespace {
+
+// Control characters become \xNN. So does the backslash of a name that already holds "\x", since
+// two names with one label would be two samples of one series, which Prometheus refuses.
+std::string LabelValue(const std::string& name) {
+  return Printable(absl::StrReplaceAll(name, {{"\\x", "\\x5Cx"}}));
+}
+
+}  // namespace
 
 prometheus::ClientMetric& Exposition::Add(const Metric& metric) {
   const auto [found, added] = families_.try_emplace(metric.name);
@@ -16,9 +26,9 @@ prometheus::ClientMetric& Exposition::Add(const Metric& metric) {
 
 prometheus::ClientMetric& Exposition::Add(const Metric& metric, const Scope& scope) {
   prometheus::ClientMetric& sample = Add(metric);
-  sample.label = {{"component", CleanUtf8(scope.component)},
-                  {"topic", CleanUtf8(scope.topic)},
-                  {"group", CleanUtf8(scope.group)}};
+  sample.label = {{"component", LabelValue(scope.component)},
+                  {"topic", LabelValue(scope.topic)},
+                  {"group", LabelValue(scope.group)}};
   return sample;
 }
 

@@ -36,6 +36,7 @@ class OutputSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> 
   LogOutput& output_;
 };
 
+// A skip is no warning: under `live` it is what was asked for, at every reopening.
 spdlog::level::level_enum LevelOf(EventKind kind) {
   switch (kind) {
     case kPublished:
@@ -44,7 +45,6 @@ spdlog::level::level_enum LevelOf(EventKind kind) {
     case kAcked:
       return spdlog::level::debug;
     case kRetried:
-    case kSkipped:
     case kStale:
     case kLagged:
     case kGivenUp:
@@ -66,6 +66,26 @@ spdlog::level::level_enum LevelOf(EventKind kind) {
 // Changes of state are never summed up. Other events are about entries, or are trouble.
 bool IsState(EventKind kind) { return kind >= kNotice || kind == kRecovered; }
 bool CountsEntries(EventKind kind) { return kind <= kPublishFailed; }
+
+std::string AsJson(const nlohmann::ordered_json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// Whom the line is about comes first, as the text can be long. The event's name is left out where
+// the level or the text already says it.
+std::string PlainLine(const nlohmann::ordered_json& fields, EventKind kind,
+                      const std::string& text) {
+  std::vector<std::string> words;
+  const auto add = [&](const std::string& key) {
+    if (fields.contains(key)) words.push_back(key + '=' + AsJson(fields.at(key)));
+  };
+  for (const char* key : {"topic", "group", "component"}) add(key);
+  const std::string name(Name(kind));
+  if (kind != kWarning && !(text + ' ').starts_with(name + ' ')) words.push_back(name + ':');
+  words.push_back(text);
+  for (const char* key : {"id", "count"}) add(key);
+  return Printable(Join(words, " "));
+}
 
 }  // namespace
 
@@ -119,7 +139,7 @@ bool Log::Drain() {
 
 void Log::Append(const Scope& scope, const Event& event, bool summary) {
   std::string text(event.detail.empty() ? Name(event.kind) : event.detail);
-  if (event.kind == kRecovered) text = "over: " + text;
+  if (event.kind == kRecovered) text = "this fault is over: " + text;
   if (summary) text += " (repeated)";
   nlohmann::ordered_json fields;
   if (!scope.component.empty()) fields["component"] = scope.component;
@@ -127,18 +147,13 @@ void Log::Append(const Scope& scope, const Event& event, bool summary) {
   if (!scope.group.empty()) fields["group"] = scope.group;
   if (event.id) fields["id"] = event.id->ToString();
   if (summary || CountsEntries(event.kind)) fields["count"] = event.count;
-  const auto dump = [](const nlohmann::ordered_json& value) {
-    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  };
   std::string line;
   if (json_) {
     fields["event"] = Name(event.kind);
     fields["msg"] = text;
-    line = dump(fields).substr(1);
+    line = AsJson(fields).substr(1);  // The pattern has opened the object.
   } else {
-    line = std::string(Name(event.kind)) + ": " + text;
-    for (const auto& field : fields.items()) line += ' ' + field.key() + '=' + dump(field.value());
-    line = Printable(line);
+    line = PlainLine(fields, event.kind, text);
   }
   logger_->log(LevelOf(event.kind), spdlog::string_view_t(line));
 }

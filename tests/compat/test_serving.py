@@ -122,4 +122,5 @@ def surface(rig, program):
 def test_routes_metrics_and_log_events_are_all_still_there(rig, release):
     old = surface(rig, release.program)
     assert len([fact for fact in old if fact[0] == "type"]) >= METRIC_COUNT
-    assert old - surface(rig, programs.component()) == set()
+    # A skip that `live` was asked for is now logged as information.
+    assert old - surface(rig, programs.component()) == {("skipped", "level", "warning")}

@@ -157,4 +157,4 @@ def test_topics_beyond_the_cap_are_counted_together(component, connect):
 def test_a_topic_cannot_break_out_of_its_label(component, pubsub):
     pubsub.publish('a"b\\c\nd', "text")
     pattern = r'^redisstream_published_total\{.*topic="(.*)",group=""\} 1$'
-    assert re.findall(pattern, component.get("/metrics")[1], re.MULTILINE) == [r"a\"b\\c\nd"]
+    assert re.findall(pattern, component.get("/metrics")[1], re.MULTILINE) == [r"a\"b\\c\\x0Ad"]
