@@ -187,9 +187,13 @@ class Socket::State : public std::enable_shared_from_this<State> {
     if (secure_ && error.category() == asio::error::get_ssl_category()) {
       explained = tls_->Explain(secure_->native_handle(), error);
     }
-    const bool ended = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-    handlers_.closed(explained.value_or(
-        Error{ErrorKind::kUnsent, ended ? "the server closed the connection" : error.message()}));
+    std::string cause = error.message();
+    if (error == asio::error::eof || error == asio::ssl::error::stream_truncated) {
+      cause = "the server closed the connection";
+    } else if (error == asio::error::connection_reset || error == asio::error::broken_pipe) {
+      cause = "the connection was reset";
+    }
+    handlers_.closed(explained.value_or(Error{ErrorKind::kUnsent, cause}));
   }
 
   Loop::Impl& loop_;

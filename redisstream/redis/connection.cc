@@ -198,9 +198,11 @@ void Connection::CheckDeadline() {
 std::string Connection::Suspicion() const {
   if (state_ != State::kOpening || !socket_->accepted()) return "";
   if (!connected_) return " during the TLS handshake; check enableTLS and clientCert";
-  if (!has_login_) return ", while waiting for a token";
-  return dialer_.tls ? "; if it asks for a certificate, set clientCert and clientKey"
-                     : "; if it expects TLS, set enableTLS: true";
+  // Only a silence points at the token service or at TLS. A reset has many causes.
+  const bool silence = Clock::now() >= heard_at_ + dialer_.dial_timeout;
+  if (!has_login_) return silence ? ", while waiting for a token" : "";
+  if (dialer_.tls) return "; if it asks for a certificate, set clientCert and clientKey";
+  return silence ? "; if it expects TLS, set enableTLS: true" : ", before any answer";
 }
 
 void Connection::Close(Error error) {

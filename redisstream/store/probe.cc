@@ -31,6 +31,15 @@ Error Explain(const Error& error, const std::string& command_rule) {
   return error;
 }
 
+// A TLS port hangs up on plain text, just as a proxy with no server behind it does. Only a server
+// that has never answered can be the former, so only the probe mentions it.
+Error ExplainHangUp(Error error) {
+  if (Contains(error.message, ", before any answer")) {
+    error.message += "; a proxy or a firewall can do that, and so can a port that needs enableTLS";
+  }
+  return error;
+}
+
 class Prober : public std::enable_shared_from_this<Prober> {
  public:
   Prober(Backend& backend, TimePoint deadline, Callback<Ok> done)
@@ -46,7 +55,7 @@ class Prober : public std::enable_shared_from_this<Prober> {
            if (error.message.starts_with("ERR unknown command")) return ExplainOldServer();
            const bool answered =
                error.kind == ErrorKind::kNoGroup || Contains(error.message, "NOPERM");
-           answered ? CheckTheRest() : done_(error);
+           answered ? CheckTheRest() : done_(ExplainHangUp(error));
          });
   }
 
