@@ -80,14 +80,15 @@ def test_a_member_that_comes_back_stands_by(redis, member):
 
 
 def test_a_stuck_member_keeps_the_role_only_until_there_is_a_standby(redis, member):
-    first = member(processingTimeout="300ms", concurrency=1)
+    patient = {"backOff": "50ms", "maxDeliver": 0}  # However often it times out meanwhile.
+    first = member(processingTimeout="300ms", concurrency=1, **patient)
     hung = first.subscribe(TOPIC, handler=None)
     texts = streams.numbered(10)
     first.bulk_publish(TOPIC, texts)
     first.component.wait_for_event("retried")
     assert roles(first) == ["active"]
 
-    assert member(concurrency=1).subscribe(TOPIC).wait_for(*texts) == texts
+    assert member(concurrency=1, **patient).subscribe(TOPIC).wait_for(*texts) == texts
     wait_for_value(lambda: roles(first), ["active", "standing by"])
     assert hung.texts == ["m1"]
 
