@@ -79,25 +79,3 @@ def test_a_parked_member_gets_what_follows_a_mishap(redis, replica, mishap):
     redis.client.execute_command(*mishap.split())
     streams.add(redis, "book", "after")
     assert subscription.wait_for("after") == ["before", "after"]
-
-
-def test_syncs_and_reads_seldom_list_the_groups_of_a_crowded_topic(redis, replica):
-    for group in streams.numbered(2_000, "leftover"):
-        redis.client.xgroup_create("book", group, "$", mkstream=True)
-    client = replica(leaseDuration="200ms", disableManager=True, upkeepInterval="1h")
-    subscription = client.subscribe("book")
-    redis.client.config_resetstat()
-
-    def calls(command):
-        stats = redis.client.info("commandstats")
-        return sum(row["calls"] for name, row in stats.items() if name.startswith(command))
-
-    for text in streams.numbered(3):
-        wait_until_parked(redis, "book")
-        streams.add(redis, "book", text)
-        subscription.wait_for(text)
-    # Each sync lists the group's consumers, and makes sure of its own. A lease that lapses on a
-    # busy machine, or a new stream's first read on Redis 6.2, lists the groups too.
-    syncs = calls("cmdstat_xgroup") // 3
-    assert syncs >= 6
-    assert calls("cmdstat_xinfo") < 2 * syncs

@@ -1,0 +1,63 @@
+"""What a message costs Redis does not depend on a topic's other groups or on its old entries."""
+
+import pytest
+
+from support import streams
+from support.wait import wait_until
+from support.watching import parked_members
+
+UNMANAGED = {"disableManager": True, "upkeepInterval": "1h"}
+
+
+def add_groups(redis, count):
+    pipeline = redis.client.pipeline(transaction=False)
+    for group in streams.numbered(count, "leftover"):
+        pipeline.xgroup_create("book", group, "$", mkstream=True)
+    pipeline.execute()
+
+
+def add_a_large_entry(redis, size):
+    streams.add(redis, "book", "x" * size, "small")
+
+
+def calls(redis, command):
+    stats = redis.client.info("commandstats")
+    return sum(row["calls"] for name, row in stats.items() if name.startswith(f"cmdstat_{command}"))
+
+
+@pytest.mark.parametrize(
+    ("crowd", "size"),
+    [
+        (add_groups, 2_000),
+        (add_groups, 20_000),
+        (add_a_large_entry, 3_000_000),
+        (add_a_large_entry, 30_000_000),
+    ],
+)
+def test_reads_and_syncs_do_not_copy_them(redis, replica, crowd, size):
+    crowd(redis, size)
+    subscription = replica(deliverPolicy="new", **UNMANAGED).subscribe("book")
+    streams.add(redis, "book", "first")
+    subscription.wait_for("first")
+    redis.client.config_resetstat()
+    for text in streams.numbered(200):
+        streams.add(redis, "book", text)
+        subscription.wait_for(text)
+    wait_until(lambda: calls(redis, "xgroup"), "a sync")
+    assert calls(redis, "xinfo|groups") + calls(redis, "xinfo|stream") == 0
+    assert calls(redis, "xinfo|consumers") > 0
+
+
+def test_idle_groups_park_and_wake_without_listing_each_other(redis, replica):
+    client = replica(leaseDuration="4s", **UNMANAGED)
+    add_groups(redis, 500)
+    groups = streams.numbered(100, "pod")
+    subscriptions = [client.subscribe("book", wait=False, consumerID=group) for group in groups]
+    wait_until(lambda: all(parked_members(redis, "book", group) for group in groups), "parking")
+    redis.client.config_resetstat()
+    streams.add(redis, "book", "m1")
+    for subscription in subscriptions:
+        subscription.wait_for("m1")
+    assert calls(redis, "xinfo|groups") == 0
+    assert calls(redis, "xinfo|consumers") >= len(groups)
+    assert redis.connections() <= 5
