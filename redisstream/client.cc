@@ -30,6 +30,7 @@ Client::Client(Loop& loop, const Reporter& report, Settings settings, std::strin
       feeds_(backend_, settings_, std::move(member),
              {.opened = [this](const Scope& feed) { upkeep_->FeedOpened(feed.topic, feed.group); },
               .closed = [this](const std::string& topic) { upkeep_->FeedClosed(topic); },
+              .answered = [this](const std::string& topic) { upkeep_->ReadFrom(topic); },
               .buried = [this](const std::string& stream) { upkeep_->BuriedIn(stream); },
               .role = [this](const Feed& feed, bool active) { AnnounceRole(feed, active); },
               .emptied = [this] { ContinueClosing(); }}),

@@ -21,6 +21,13 @@ std::vector<Registration> RegistrationsIn(const Reply& pairs) {
   return topics;
 }
 
+void Stamp(Lane& lane, ScriptCall& call, const std::vector<std::string>& topics,
+           Callback<bool> done) {
+  for (const std::string& topic : topics) call.Item(topic);
+  const auto parse = [](Reply& reply) { return Fields(reply).Flag("managed"); };
+  call.With("stamp", RandomToken()).Run(lane, parse, std::move(done));
+}
+
 }  // namespace
 
 Registry::Registry(Backend& backend, const ConnectionSettings& settings)
@@ -30,10 +37,17 @@ void Registry::Register(const std::string& topic, std::optional<std::int64_t> du
                         Callback<bool> done) {
   ScriptCall call("register", keys_);
   if (due) call.With("due", *due);
-  const auto parse = [](Reply& reply) { return Fields(reply).Flag("managed"); };
-  call.With("topic", topic)
-      .With("stamp", RandomToken())
-      .Run(backend_.router.control(), parse, std::move(done));
+  Stamp(backend_.router.control(), call, {topic}, std::move(done));
+}
+
+void Registry::Renew(const std::vector<std::string>& topics, Callback<bool> done) {
+  ScriptCall call("register", keys_);
+  Stamp(backend_.router.control(), call.With("renewal", true), topics, std::move(done));
+}
+
+void Registry::NoteUse(const std::vector<std::string>& topics, Callback<bool> done) {
+  ScriptCall call("register", keys_);
+  Stamp(backend_.router.control(), call.With("if_listed", true), topics, std::move(done));
 }
 
 void Registry::Conclude(const Registration& seen, std::optional<std::int64_t> due, bool forget,
@@ -50,7 +64,11 @@ void Registry::Elect(const std::string& token, bool stand, Millis lease, Callbac
   const auto parse = [&clock = backend_.clock, asked = Clock::now()](Reply& reply) {
     const Fields fields(reply);
     clock.Sample(fields.Number("now"), asked);
-    Election election{fields.Flag("held"), fields.Text("manager"), fields.Text("epoch"), {}};
+    Election election{fields.Flag("held"),
+                      fields.Text("manager"),
+                      fields.Text("epoch"),
+                      {},
+                      fields.NumberIfAny("next_due")};
     for (Reply& item : fields.List("due")) {
       const Fields row(item);
       election.due.push_back({row.Text("topic"), row.Text("stamp")});
@@ -73,7 +91,7 @@ void Registry::Resign(const std::string& token, Callback<Ok> done) {
 
 void Registry::List(const std::string& cursor, Callback<RegistryPage> done) {
   backend_.router.control().Send(
-      {keys_[1], {"HSCAN", keys_[1], cursor, "COUNT", "50"}},
+      {keys_[1], {"HSCAN", keys_[1], cursor, "COUNT", std::to_string(kTopicsInAPage)}},
       [done = std::move(done)](const Result<Reply>& reply) {
         if (!reply.ok()) return done(reply.error());
         done(RegistryPage{RegistrationsIn(reply->At(1)), reply->At(0).text});

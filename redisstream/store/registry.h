@@ -5,13 +5,22 @@
 
 namespace redisstream {
 
+// The most topics to send in one call, and about how many a page of the registry has.
+inline constexpr std::size_t kTopicsInAPage = 500;
+
 // The list of one Redis user's topics, and the lease of their system manager.
 class Registry {
  public:
   Registry(Backend& backend, const ConnectionSettings& settings);
 
-  // `done` learns whether there is a manager.
+  // Lists a topic, as news to the manager. `done` learns whether there is a manager.
   void Register(const std::string& topic, std::optional<std::int64_t> due, Callback<bool> done);
+
+  // Lists topics again in case they were unlisted, which is no news.
+  void Renew(const std::vector<std::string>& topics, Callback<bool> done);
+
+  // Gives the manager news of those of these topics that are listed.
+  void NoteUse(const std::vector<std::string>& topics, Callback<bool> done);
 
   // Sets when the topic next has a message due, and with `forget` unlists it. It does nothing if
   // the topic has been registered again since.

@@ -1,10 +1,11 @@
 #include "redisstream/store/retention.h"
 
+#include "redisstream/store/crowd.h"
 #include "redisstream/store/keys.h"
+#include "redisstream/store/lags.h"
 #include "redisstream/store/script_call.h"
 
 namespace redisstream {
-namespace {
 
 void ReportTrim(const Reporter& report, const Fields& step) {
   report({.kind = EventKind::kExpired,
@@ -17,8 +18,6 @@ void ReportTrim(const Reporter& report, const Fields& step) {
          loss.Id("cursor"), loss.Number("count")});
   }
 }
-
-}  // namespace
 
 std::vector<std::string> LimitsToAnnounce(const UpkeepSettings& settings) {
   std::vector<std::string> limits;
@@ -36,7 +35,7 @@ void Announce(Backend& backend, const std::string& topic, const std::vector<std:
               const std::set<std::string>& only_reads_in, Millis valid_for,
               Callback<Announced> done) {
   const auto parse = [](Reply& reply) {
-    Announced announced{{}, Fields(reply).Flag("empty")};
+    Announced announced{{}, Fields(reply).Flag("empty"), Fields(reply).NumberIfAny("trim_due")};
     for (const Reply& limit : Fields(reply).List("differing"))
       announced.differing.push_back(limit.text);
     return announced;
@@ -50,19 +49,44 @@ void Announce(Backend& backend, const std::string& topic, const std::vector<std:
 }
 
 void RunJanitor(Backend& backend, const std::string& topic, const std::string& token, Millis lease,
-                const TrimTerms& terms, Callback<JanitorStep> done) {
+                const TrimTerms& terms, const std::string& audited, Callback<JanitorStep> done) {
+  struct First {
+    JanitorStep step;
+    std::int64_t now = 0;
+    std::string needs{};  // Empty unless the topic is crowded.
+  };
   const auto parse = [report = backend.report.About(topic)](Reply& reply) {
-    const auto step = Fields(reply).RecordIfAny("trim");
-    if (!step) return JanitorStep{.held = false, .more = false, .blocker = {}};
-    ReportTrim(report, *step);
-    return JanitorStep{.held = true, .more = step->Flag("more"), .blocker = step->Text("blocker")};
+    const Fields turn(reply);
+    if (!turn.Flag("held")) return First{};
+    JanitorStep step{
+        .held = true, .trim_due = turn.NumberIfAny("trim_due"), .audited = turn.Text("contents")};
+    if (const auto trim = turn.RecordIfAny("trim")) {
+      ReportTrim(report, *trim);
+      step.more = trim->Flag("more");
+      step.blocker = trim->Text("blocker");
+    }
+    return First{step, turn.Number("now"), turn.Text("needs")};
+  };
+  auto go_on = [&backend, topic, terms, audited, done = std::move(done)](Result<First> first) {
+    if (!first.ok()) return done(first.error());
+    JanitorStep& step = first->step;
+    const bool due = step.trim_due && *step.trim_due <= first->now;
+    if (first->needs.empty() || (!due && step.audited == audited)) return done(step);
+    VisitCrowd(backend, topic, first->now, CrowdTrim{terms, first->needs},
+               [step, done](const Result<CrowdFindings>& found) mutable {
+                 if (!found.ok()) return done(found.error());
+                 step.more = found->more_to_trim;
+                 step.blocker = found->blocker;
+                 if (found->more_to_trim || found->more_to_audit) step.audited.clear();
+                 done(step);
+               });
   };
   ScriptCall("janitor", TopicKeys(topic).ForTopic())
       .With("token", token)
       .With("lease", lease)
       .With("grace", terms.grace)
       .With("continued", terms.continued)
-      .Run(backend.router.control(), parse, std::move(done));
+      .Run<First>(backend.router.control(), parse, std::move(go_on));
 }
 
 void ResignAsJanitor(Backend& backend, const std::string& topic, const std::string& token,
@@ -75,14 +99,33 @@ void ResignAsJanitor(Backend& backend, const std::string& topic, const std::stri
 
 void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> trim,
             Callback<TopicFigures> done) {
+  struct First {
+    TopicFigures figures;
+    bool crowded;
+    std::string needs;  // Empty unless the topic is crowded, and ours to trim.
+  };
   const auto parse = [report = backend.report.About(topic)](Reply& reply) {
     const Fields survey(reply);
     if (const auto step = survey.RecordIfAny("trim")) ReportTrim(report, *step);
-    return ToTopicFigures(survey);
+    return First{ToTopicFigures(survey), survey.Flag("crowded"), survey.Text("needs")};
+  };
+  auto go_on = [&backend, topic, trim, done = std::move(done)](Result<First> first) {
+    if (!first.ok()) return done(first.error());
+    if (!first->crowded) return CountLags(backend, topic, std::move(first->figures), done);
+    std::optional<CrowdTrim> crowd_trim;
+    if (trim && !first->needs.empty()) crowd_trim = CrowdTrim{*trim, first->needs};
+    VisitCrowd(
+        backend, topic, first->figures.now, std::move(crowd_trim),
+        [&backend, topic, figures = first->figures, done](Result<CrowdFindings> found) mutable {
+          if (!found.ok()) return done(found.error());
+          figures.groups = std::move(found->groups);
+          figures.more_to_trim = found->more_to_trim;
+          CountLags(backend, topic, std::move(figures), done);
+        });
   };
   ScriptCall call("survey", TopicKeys(topic).ForSchedule());
   if (trim) call.With("trim", true).With("grace", trim->grace).With("continued", trim->continued);
-  call.Run(backend.router.control(), parse, std::move(done));
+  call.Run<First>(backend.router.control(), parse, std::move(go_on));
 }
 
 void ExpireGroup(Backend& backend, const std::string& topic, const std::string& group, Millis grace,

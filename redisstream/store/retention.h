@@ -24,13 +24,18 @@ struct TrimTerms {
   bool continued;  // This step follows straight on from one that left more to do.
 };
 
-// Takes or renews the janitor's lease, and if that succeeds, trims for one bounded step.
+// Reports what a step of trim.lua removed, and what groups lost.
+void ReportTrim(const Reporter& report, const Fields& step);
+
+// Takes or renews the janitor's lease, and if that succeeds, trims a bounded amount. `audited` is
+// from the last turn: a crowded topic is left alone while that still holds and nothing is due.
 void RunJanitor(Backend& backend, const std::string& topic, const std::string& token, Millis lease,
-                const TrimTerms& terms, Callback<JanitorStep> done);
+                const TrimTerms& terms, const std::string& audited, Callback<JanitorStep> done);
 void ResignAsJanitor(Backend& backend, const std::string& topic, const std::string& token,
                      Callback<Ok> done);
 
-// With `trim`, a stream that has no janitor is trimmed first. Without, nothing is written.
+// With `trim`, a stream that has no janitor is trimmed first. Without, nothing is written. A topic
+// with many groups takes many short steps, so its figures are not all of one moment.
 void Survey(Backend& backend, const std::string& topic, std::optional<TrimTerms> trim,
             Callback<TopicFigures> done);
 

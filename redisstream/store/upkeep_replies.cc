@@ -1,7 +1,6 @@
 #include "redisstream/store/upkeep_replies.h"
 
 namespace redisstream {
-namespace {
 
 GroupFigures ToGroupFigures(const Fields& row) {
   GroupFigures group{.name = row.Text("name"),
@@ -12,7 +11,7 @@ GroupFigures ToGroupFigures(const Fields& row) {
                      .members = row.Number("members"),
                      .has_foreign_consumer = row.Flag("foreign"),
                      .cursor = row.Id("cursor"),
-                     .lag = row.Number("lag"),
+                     .lag = row.NumberIfAny("lag").value_or(GroupFigures::kUncounted),
                      .pending = row.Number("pending"),
                      .oldest_age = Millis(row.Number("oldest_age")),
                      .lost = row.Number("lost"),
@@ -24,8 +23,6 @@ GroupFigures ToGroupFigures(const Fields& row) {
   return group;
 }
 
-}  // namespace
-
 TopicFigures ToTopicFigures(const Fields& survey) {
   const auto trim = survey.RecordIfAny("trim");
   TopicFigures figures{.now = survey.Number("now"),
@@ -36,6 +33,8 @@ TopicFigures ToTopicFigures(const Fields& survey) {
                        .janitor = survey.Text("janitor"),
                        .blocker = survey.Text("blocker"),
                        .more_to_trim = trim && trim->Flag("more"),
+                       .trim_due = survey.NumberIfAny("trim_due"),
+                       .contents = survey.Text("contents"),
                        .groups = {}};
   for (Reply& row : survey.List("groups")) figures.groups.push_back(ToGroupFigures(Fields(row)));
   return figures;

@@ -14,6 +14,8 @@ namespace redisstream {
 // Times are Unix milliseconds by Redis's clock, and 0 for "never".
 
 struct GroupFigures {
+  static constexpr std::int64_t kUncounted = -1;  // A lag that CountLags has yet to fill in.
+
   struct Skip {
     std::int64_t count;
     EntryId undo_id;  // A reset to this ID delivers the skipped entries.
@@ -47,21 +49,28 @@ struct TopicFigures {
   std::string janitor;  // The holder's token.
   std::string blocker;  // The group that holds trimming back.
   bool more_to_trim;
+  std::optional<std::int64_t> trim_due;  // When trimming may next have work, if nothing is added.
+  std::string contents;                  // It changes whenever an entry is added or removed.
   std::vector<GroupFigures> groups;
 };
 
-// Decodes the reply of survey.lua.
+// These decode the replies of describe.lua and survey.lua.
+GroupFigures ToGroupFigures(const Fields& row);
 TopicFigures ToTopicFigures(const Fields& survey);
 
 struct Announced {
   std::vector<std::string> differing;  // Other instances' limits, as "setting:value".
   bool empty;
+  std::optional<std::int64_t> trim_due;
 };
 
 struct JanitorStep {
-  bool held;
-  bool more;
-  std::string blocker;
+  bool held = false;
+  bool more = false;
+  std::string blocker{};
+  std::optional<std::int64_t> trim_due{};
+  std::string
+      audited{};  // The stream's `contents`, if every group's losses are counted up to them.
 };
 
 // A topic as the registry had it. The stamp changes at each registration.
@@ -75,6 +84,7 @@ struct Election {
   std::string manager;  // The holder's token. Empty if there is none.
   std::string epoch;
   std::vector<Registration> due;
+  std::optional<std::int64_t> next_due;  // Of any topic. Only the manager learns it.
 };
 
 struct RegistryPage {

@@ -173,6 +173,7 @@ void Feeds::OnClosed(const Scope& scope) {
 void Feeds::OnAnswer(SubscriberId from, DeliveryId delivery, const Answer& answer) {
   const auto found = subscriptions_.find(from);
   if (found == subscriptions_.end() || !found->second.added) return;
+  handlers_.answered(found->second.scope.topic);
   lines_.at(found->second.scope).feed->OnAnswer(from, delivery, answer);
 }
 

@@ -13,7 +13,8 @@ class Feeds {
  public:
   struct Handlers {
     std::function<void(const Scope&)> opened;
-    std::function<void(const std::string& topic)> closed;  // Only after `opened`.
+    std::function<void(const std::string& topic)> closed;    // Only after `opened`.
+    std::function<void(const std::string& topic)> answered;  // daprd has answered a delivery.
     std::function<void(const std::string& stream)> buried;
     std::function<void(const Feed&, bool active)> role;
     std::function<void()> emptied;

@@ -12,8 +12,6 @@ struct Alert {
   std::string_view name;
   std::string group;  // Empty if it is about the topic.
   std::string detail;
-
-  bool operator==(const Alert& other) const { return name == other.name && group == other.group; }
 };
 
 // What is wrong with a topic. It goes by the figures alone, so a new manager finds the same. An

@@ -1,11 +1,13 @@
 #include "redisstream/upkeep/manager.h"
 
-#include "redisstream/store/schedule.h"
+#include "redisstream/upkeep/stand_in.h"
 
 namespace redisstream {
 namespace {
 
-constexpr Millis kTick = 400ms;
+// The tick from this long before a delayed message is due until this long after it.
+constexpr Millis kAttentiveTick = 400ms;
+constexpr Millis kAttentiveFor = 1min;
 
 // A topic whose messages cannot be produced goes to the back, so that it holds up no other.
 constexpr Millis kProduceRetry = 1s;
@@ -53,11 +55,18 @@ void Manager::OnElection(const Election& election) {
   }
   SetRole(election.held);
   if (election.held) elected_at_ = Clock::now();
-  timer_.After(election.held ? Jittered(std::min(kTick, settings_.lease / 4), 0.8, 1.0)
-                             : Jittered(settings_.lease, 1.0, 2.5));
+  if (election.next_due && Millis(*election.next_due - backend_.clock.Now()) < kAttentiveFor)
+    attentive_until_ = Clock::now() + kAttentiveFor;
+  timer_.After(election.held ? NextTick() : Jittered(settings_.lease, 1.0, 2.5));
   for (const Registration& topic : election.due) {
     if (producing_.insert(topic.topic).second) ProduceDue(topic);
   }
+}
+
+// A lease is renewed once 35% of it has run (role_lease.lua), so no idle tick is wasted.
+Millis Manager::NextTick() const {
+  const Millis tick = Clock::now() < attentive_until_ ? kAttentiveTick : kIdleManagerTick;
+  return Jittered(std::min(tick, settings_.lease * 2 / 5), 0.9, 1.0);
 }
 
 void Manager::SetRole(bool held) {

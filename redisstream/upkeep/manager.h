@@ -26,6 +26,7 @@ class Manager {
  private:
   void Tick();
   void OnElection(const Election& election);
+  [[nodiscard]] Millis NextTick() const;
   void SetRole(bool held);
   void ProduceDue(const Registration& topic);
 
@@ -36,6 +37,7 @@ class Manager {
   std::function<void()> registry_lost_;
   std::string epoch_;
   TimePoint elected_at_;
+  TimePoint attentive_until_;
   bool busy_ = false;
   bool warned_ = false;
   std::set<std::string> producing_;

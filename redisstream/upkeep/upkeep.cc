@@ -7,6 +7,9 @@
 namespace redisstream {
 namespace {
 
+// With more subscribed topics than this, a janitor that has nothing to do sleeps.
+constexpr std::size_t kMostWakefulJanitors = 200;
+
 // Upkeep waits for multiples of its periods, up to 90 intervals, and the steady clock counts only
 // 292 years. So a period of more than a year is taken as a year.
 Settings WithPeriodsInRange(Settings settings) {
@@ -38,18 +41,34 @@ Upkeep::Upkeep(Backend& backend, const Settings& settings, Announcer::LimitsOn l
       token_(HostName() + '/' + backend.report.scope().component + '/' +
              RandomToken().substr(0, 8)),
       registry_(backend, settings_),
-      announcer_(backend, registry_, settings_, std::move(limits_on), [this] { OnUnmanaged(); }),
+      announcer_(backend, registry_, settings_, std::move(limits_on),
+                 {.unmanaged = [this] { OnUnmanaged(); },
+                  .trim_due = std::bind_front(&Upkeep::OnTrimDue, this)}),
       manager_(std::make_unique<Manager>(backend, registry_, settings_, token_,
-                                         [this] { announcer_.AnnounceAllAgain(); })) {}
+                                         [this] { announcer_.AnnounceAllAgain(); })),
+      stand_in_(backend) {}
 
 void Upkeep::OnUnmanaged() {
   if (manager_) manager_->OnUnmanaged();
 }
 
+void Upkeep::OnTrimDue(const std::string& topic, std::int64_t due) {
+  if (const auto found = subscribed_.find(topic); found != subscribed_.end())
+    found->second.janitor->WakeAt(due);
+}
+
+void Upkeep::ReadFrom(const std::string& topic) {
+  if (const auto found = subscribed_.find(topic); found != subscribed_.end())
+    found->second.janitor->Wake();
+  announcer_.NoteUse(topic);
+}
+
 void Upkeep::FeedOpened(const std::string& topic, const std::string& group) {
   Subscribed& subscribed = subscribed_[topic];
   if (subscribed.feeds++ == 0)
-    subscribed.janitor = std::make_unique<Janitor>(backend_, topic, settings_, token_);
+    subscribed.janitor =
+        std::make_unique<Janitor>(backend_, topic, settings_, token_, janitors_may_sleep_);
+  janitors_may_sleep_ = subscribed_.size() > kMostWakefulJanitors;
   announcer_.Subscribed(topic, group);
 }
 
@@ -61,6 +80,9 @@ void Upkeep::FeedClosed(const std::string& topic) {
     ResignAsJanitor(backend_, topic, token_, [](const Status&) {});
   subscribed_.erase(topic);
   announcer_.Unsubscribed(topic);
+  if (subscribed_.size() != kMostWakefulJanitors) return;
+  janitors_may_sleep_ = false;
+  for (const auto& [name, other] : subscribed_) other.janitor->Wake();
 }
 
 // A topic that Redis refuses must not be registered: the manager could neither visit nor unlist it.
@@ -86,19 +108,24 @@ void Upkeep::RegisterAndSchedule(const std::shared_ptr<Scheduling>& job) {
 // Each step waits for the one before, so Redis serves others in between, and a failure leaves no
 // gap.
 void Upkeep::ScheduleRest(const std::shared_ptr<Scheduling>& job) {
-  const auto registered = lifetime_.Bind([this, job](const Result<bool>& managed) {
-    if (managed.ok() && !*managed) OnUnmanaged();
-    job->done(managed.ok() ? Status(Ok{}) : Error{ErrorKind::kUnanswered, managed.error().message});
-  });
   const std::span<Scheduled> step = FirstStepOf(std::span(job->messages).subspan(job->stored));
-  const auto stored =
-      lifetime_.Bind([this, job, registered, count = step.size()](const Result<NextDue>& due) {
-        if (!due.ok()) return job->done(AfterStoring(job->stored, due.error()));
-        job->stored += count;
-        if (job->stored < job->messages.size()) return ScheduleRest(job);
-        registry_.Register(job->topic, *due, registered);
-      });
+  const auto stored = lifetime_.Bind([this, job, count = step.size()](const Result<NextDue>& due) {
+    if (!due.ok()) return job->done(AfterStoring(job->stored, due.error()));
+    job->stored += count;
+    if (job->stored < job->messages.size()) return ScheduleRest(job);
+    RegisterScheduled(job, *due);
+  });
   Schedule(backend_, job->topic, step, job->cancellation, stored);
+}
+
+// With no manager nothing is produced, so that disableManager means what it says.
+void Upkeep::RegisterScheduled(const std::shared_ptr<Scheduling>& job, NextDue due) {
+  registry_.Register(job->topic, due, lifetime_.Bind([this, job, due](const Result<bool>& managed) {
+    if (!managed.ok()) return job->done(Error{ErrorKind::kUnanswered, managed.error().message});
+    if (!*managed) OnUnmanaged();
+    if (*managed && due) stand_in_.Cover(job->topic, *due);
+    job->done(Ok{});
+  }));
 }
 
 void Upkeep::Resign(Callback<Ok> done) {

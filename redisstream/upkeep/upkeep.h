@@ -7,6 +7,7 @@
 #include "redisstream/upkeep/announcer.h"
 #include "redisstream/upkeep/janitor.h"
 #include "redisstream/upkeep/manager.h"
+#include "redisstream/upkeep/stand_in.h"
 
 namespace redisstream {
 
@@ -18,6 +19,7 @@ class Upkeep {
 
   void FeedOpened(const std::string& topic, const std::string& group);
   void FeedClosed(const std::string& topic);
+  void ReadFrom(const std::string& topic);
   void PublishedTo(const std::string& topic) { announcer_.PublishedTo(topic); }
   void BuriedIn(const std::string& stream) { announcer_.BuriedIn(stream); }
 
@@ -48,8 +50,10 @@ class Upkeep {
   };
 
   void OnUnmanaged();
+  void OnTrimDue(const std::string& topic, std::int64_t due);
   void RegisterAndSchedule(const std::shared_ptr<Scheduling>& job);
   void ScheduleRest(const std::shared_ptr<Scheduling>& job);
+  void RegisterScheduled(const std::shared_ptr<Scheduling>& job, NextDue due);
 
   Backend& backend_;
   const Settings settings_;
@@ -57,6 +61,8 @@ class Upkeep {
   Registry registry_;
   Announcer announcer_;
   std::unique_ptr<Manager> manager_;
+  StandIn stand_in_;
+  bool janitors_may_sleep_ = false;
   std::map<std::string, Subscribed> subscribed_;
   Lifetime lifetime_;
 };

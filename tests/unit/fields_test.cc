@@ -46,6 +46,8 @@ Reply SurveyReply() {
                       {"dead_at", IntegerReply(0)},
                       {"janitor", {}},
                       {"blocker", {}},
+                      {"trim_due", {}},
+                      {"contents", TextReply("")},
                       {"groups", ArrayReply({group})}});
 }
 

@@ -19,6 +19,7 @@ local function stream_info()
   local info = fields(call('XINFO', 'STREAM', stream))
   return {
     length = info.length,
+    groups = info.groups,
     added = info['entries-added'], -- From Redis 7.0 on.
     first = info['first-entry'] and info['first-entry'][1],
     last = info['last-generated-id'],
@@ -61,6 +62,7 @@ local function entry_bytes(entry)
 end
 
 local MOST_COUNTED, MOST_BYTES_COUNTED = 5000, 8388608
+local pages_counted = 0 -- By this script so far, for one that counts for many groups and must stop in time.
 
 -- How many entries follow `id`, and whether that is exact: counting stops early to spare Redis.
 local function count_after(info, id)
@@ -69,6 +71,7 @@ local function count_after(info, id)
   local count, bytes = 0, 0
   while count < MOST_COUNTED and bytes < MOST_BYTES_COUNTED do
     local page = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 10)
+    pages_counted = pages_counted + 1
     for _, entry in ipairs(page) do
       count, bytes, id = count + 1, bytes + entry_bytes(entry), entry[1]
     end

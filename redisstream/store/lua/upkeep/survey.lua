@@ -1,54 +1,33 @@
 -- Reads a topic's figures. With `trim`, it first trims the stream if that has no janitor.
---#include trim
+-- For a crowded topic it leaves both the groups and the trimming to further steps.
+--#include visit
 --#include role_lease
---#include lags
+--#include describe
 local schedule = KEYS[3]
 check_format(state)
-local result = {now = now, janitor = lease_holder(state, 'janitor') or false}
-result.trim = flag('trim') and not result.janitor and record(trim())
+local topic = read_topic()
+local cursor, records = unpack(call('HSCAN', state, 0, 'MATCH', 'group:*', 'COUNT', 500))
+local listed = cursor == '0' and few_groups(topic.info)
 
-local stored, info = fields(call('HGETALL', state)), stream_info()
-result.length = info and info.length or false
+local result = {now = now, janitor = lease_holder(state, 'janitor') or false, crowded = not listed, groups = {}}
+local trims = flag('trim') and not result.janitor
+result.needs = trims and not listed and first_needs(topic)
+result.trim = trims and listed and trim_for_all(topic, listed) or false
+
+local stored, info = topic.stored, topic.info
+result.length, result.contents = info and info.length or false, contents(info)
+result.trim_due = trim_due(stored, topic.limits, info)
 result.scheduled = call('ZCARD', schedule)
-result.next_due = call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2] or false
+result.next_due = result.scheduled > 0 and call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2]
 result.dead_at, result.blocker = stored['dead-at'] or 0, stored.blocker or false
+if not listed then return record(result) end
 
-local existing = groups()
-local lags = unread_by_group(info, existing)
-
--- `group` is nil if only our record of it is left.
-local function describe(name, group)
-  local known, loss, skip = read_group_state(name), read_loss(name), last_skip(name)
-  local row = {
-    name = name, exists = group ~= nil, policy = false, ends = 0, threshold = 0, members = 0, foreign = false,
-    cursor = '0-0', pending = 0, lag = 0, oldest_age = 0,
-    lost = loss.total, lost_at = loss.at, last_skip = skip and record(skip) or false,
-  }
-  if known then row.policy, row.ends, row.threshold = known.policy, known.ends, known.threshold end
-  if not group then return record(row) end
-  for _, consumer in ipairs(consumers(name)) do
-    if not is_own(consumer.name) then
-      row.foreign = true
-    elseif consumer.name ~= WAITING and known and known.ends > now then
-      row.members = row.members + 1
-    end
-  end
-  row.cursor, row.pending = group.cursor, group.pending
-  -- The next member of an unused live group skips these entries, so only Redis's own count is shown.
-  local unused = known and not known.durable and known.ends <= now and not row.foreign
-  row.lag = unused and not group.lag and 0 or lags[name]
-  local oldest = call('XPENDING', stream, name)[2] or row.lag > 0 and id_of_next_entry(group.cursor)
-  if oldest then row.oldest_age = math.max(now - id_millis(oldest), 0) end
-  return record(row)
+local exists = {}
+for i, group in ipairs(listed) do
+  result.groups[i], exists[group.name] = describe(info, group.name, group, read_group_state(group.name)), true
 end
-
-result.groups = {}
-for _, group in ipairs(existing) do
-  table.insert(result.groups, describe(group.name, group))
-  stored['group:' .. group.name] = nil
-end
-for field in pairs(stored) do
-  local vanished = string.match(field, '^group:(.*)$')
-  if vanished then table.insert(result.groups, describe(vanished)) end
+for i = 1, #records, 2 do
+  local name = string.sub(records[i], #'group:' + 1)
+  if not exists[name] then table.insert(result.groups, describe(info, name, nil, read_group_state(name))) end
 end
 return record(result)

@@ -1,25 +1,9 @@
 -- One bounded step of a stream's retention.
 --#include loss
 --#include cut
---#include abandoned
---#include stated
+--#include limits
+--#include needs
 local AFTER_EVERY_ID = '18446744073709551615-18446744073709551615'
-
--- For each setting, the announced limit that keeps the most. 0 keeps everything.
--- Then the settings that spare no group: those that a publisher states.
-local function retention(stored)
-  local limits, unsparing = {}, {}
-  for field in pairs(stored) do
-    local setting, text = string.match(field, '^want:(%a+):(%d+)$')
-    if setting then
-      local value, other = tonumber(text), limits[setting]
-      limits[setting] = (value == 0 or other == 0) and 0 or math.max(value, other or 0)
-      if publisher_states_until(stored, setting .. ':' .. text) > 0 then unsparing[setting] = true end
-    end
-  end
-  if stored['dead-at'] then return {streamTTL = limits.deadLetterTTL}, {streamTTL = true} end
-  return limits, unsparing
-end
 
 local function set_field(stored, field, value)
   if stored[field] == value then return end
@@ -43,49 +27,15 @@ local function first_recent_id(stored, info)
   return id_of_next_entry(earlier) or AFTER_EVERY_ID
 end
 
--- The oldest entry that a group still needs, or `limit` if that is older; nil if there is no group
--- to count. Then the group that needs it, unless that is a live group with no member.
-local function oldest_needed(limit)
-  local oldest, needed_by
-  for _, group in ipairs(groups()) do
-    local known = read_group_state(group.name)
-    local lapsed = known and not known.durable and known.ends <= now
-    if not (lapsed and is_abandoned(known, number('grace'))) then
-      oldest = oldest or limit
-      for _, id in pairs({call('XPENDING', stream, group.name)[2], id_of_next_entry(group.cursor)}) do
-        if id and is_before(id, oldest) then oldest, needed_by = id, not lapsed and group.name end
-      end
-    end
-  end
-  return oldest, needed_by
-end
-
 -- Recent entries are spared: a subscription that is opening may start before them.
--- Returns a hold, {id, group}, if a group needs an entry that would otherwise have gone.
-local function trim_acked(step, stored, info)
-  local oldest, needed_by = oldest_needed(first_recent_id(stored, info))
-  if oldest then cut(step, 'MINID', oldest) end
-  return needed_by and {id = oldest, group = needed_by}
-end
-
--- The oldest entry that a limit of readers must spare, as a hold, or nil. It spares what a group has
--- yet to handle, unless that group is live or has stated the setting itself.
-local function oldest_spared(stored, setting, first)
-  local hold, slowest
-  local function consider(id, group)
-    if id and (not hold or is_before(id, hold.id)) then hold = {id = id, group = group.name} end
-  end
-  for _, group in ipairs(groups()) do
-    local known = read_group_state(group.name)
-    if (not known or known.durable) and not stored['accepts:' .. setting .. ':' .. group.name] then
-      -- A pending entry that is already gone holds nothing back.
-      local pending = group.pending > 0 and call('XPENDING', stream, group.name, first, '+', 1)[1]
-      consider(pending and pending[1], group)
-      if not slowest or is_before(group.cursor, slowest.cursor) then slowest = group end
-    end
-  end
-  if slowest then consider(id_of_next_entry(slowest.cursor), slowest) end
-  return hold
+-- Returns a hold if a group needs an entry that would otherwise have gone.
+local function trim_acked(step, stored, info, needs)
+  local recent = first_recent_id(stored, info)
+  if not needs.trimAcked then return nil end
+  local hold = oldest_hold(needs, 'trimAcked')
+  if hold and not is_before(hold.id, recent) then hold = nil end
+  cut(step, 'MINID', hold and hold.id or recent)
+  return hold and hold.group and hold
 end
 
 -- The first entry, if a cut would remove it.
@@ -102,42 +52,17 @@ local function note_blocker(step, stored, hold)
   set_field(stored, 'needed', hold and hold.id or nil)
 end
 
--- A live group with no member loses nothing: its next member skips those entries anyway.
-local function groups_that_can_lose()
-  local found = {}
-  for _, group in ipairs(groups()) do
-    local known = read_group_state(group.name)
-    if known and (known.durable or known.ends > now) then
-      group.lost = 0
-      found[#found + 1] = group
-    end
+-- An audit may have to count entries. False if that has used up this step, and nothing may be cut.
+local function audit_all(info, counted)
+  for _, group in ipairs(counted) do
+    if pages_counted >= 100 then return false end
+    group.lost = 0
+    audit(info, group)
   end
-  return found
+  return true
 end
 
-local function trim()
-  local step = {expired = 0, more = false, blocker = false, losses = {}}
-  local stored = fields(call('HGETALL', state))
-  local limits, unsparing = retention(stored)
-  local counted = groups_that_can_lose()
-  local info = (counted[1] or limits.trimAcked == 1) and stream_info()
-  for _, group in ipairs(counted) do audit(info, group) end
-
-  local hold
-  local function apply(setting, rule, threshold)
-    if unsparing[setting] then return cut_and_count(step, rule, threshold, info, counted) end
-    local first = first_past_limit(rule, threshold)
-    if not first then return end
-    local spared = oldest_spared(stored, setting, first)
-    cut_and_count(step, rule, threshold, info, counted, spared and spared.id)
-    if spared and first_past_limit(rule, threshold) then hold = spared end
-  end
-  local ttl, longest = limits.streamTTL or 0, limits.maxLenApprox or 0
-  if ttl > 0 and ttl < now then apply('streamTTL', 'MINID', (now - ttl) .. '-0') end
-  if longest > 0 then apply('maxLenApprox', 'MAXLEN', longest) end
-  if info and limits.trimAcked == 1 then hold = trim_acked(step, stored, info) or hold end
-  if not flag('continued') then note_blocker(step, stored, hold) end
-
+local function settle_losses(step, counted)
   local after_cuts = step.expired > 0 and counted[1] and stream_info()
   for _, group in ipairs(counted) do
     if after_cuts then
@@ -148,5 +73,46 @@ local function trim()
     local lost = collect_loss(group.name)
     if lost > 0 then table.insert(step.losses, record{group = group.name, count = lost, cursor = group.cursor}) end
   end
+end
+
+-- The limits that cut by age or by length, each as {setting, rule, threshold}.
+local function cuts_for(limits)
+  local cuts, ttl, longest = {}, limits.streamTTL or 0, limits.maxLenApprox or 0
+  if ttl > 0 and ttl < now then cuts[1] = {'streamTTL', 'MINID', (now - ttl) .. '-0'} end
+  if longest > 0 then cuts[#cuts + 1] = {'maxLenApprox', 'MAXLEN', longest} end
+  return cuts
+end
+
+-- `topic` has `stored`, `info`, `limits` and `unsparing`. A setting that spares groups applies only if
+-- `needs` was summed up for it. `counted` are the groups whose losses to count, as listed by this very
+-- script. With `read_by_all`, nothing after that ID is cut by age or length.
+local function trim(topic, needs, counted, read_by_all)
+  local step = {expired = 0, more = false, blocker = false, losses = {}}
+  local stored, info, hold = topic.stored, topic.info, nil
+  if not audit_all(info, counted) then
+    step.more = true
+    return step
+  end
+
+  local function apply(setting, rule, threshold)
+    local unsparing = topic.unsparing[setting]
+    if not (unsparing or needs.wanted[setting]) or not first_past_limit(rule, threshold) then return end
+    local spared = not unsparing and oldest_hold(needs, setting)
+    local keep_from, unread_id = spared and spared.id, read_by_all and id_of_next_entry(read_by_all)
+    local stops_early = unread_id and (not keep_from or is_before(unread_id, keep_from))
+    cut_and_count(step, rule, threshold, info, counted, stops_early and unread_id or keep_from)
+    if not (spared or stops_early) or not first_past_limit(rule, threshold) then return end
+    if stops_early then step.more = true else hold = spared end
+  end
+  for _, limit in ipairs(cuts_for(topic.limits)) do apply(unpack(limit)) end
+  if info and topic.limits.trimAcked == 1 then hold = trim_acked(step, stored, info, needs) or hold end
+  if not flag('continued') then note_blocker(step, stored, hold) end
+  settle_losses(step, counted)
   return step
+end
+
+local function read_topic()
+  local topic = {stored = state_fields(), info = stream_info()}
+  topic.limits, topic.unsparing = retention(topic.stored)
+  return topic
 end

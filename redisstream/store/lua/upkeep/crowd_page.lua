@@ -1,0 +1,41 @@
+-- Describes some groups of a crowded topic, as many as one short step allows. For each, the list holds
+-- its name, and from a recent XINFO GROUPS its cursor, consumers, pending, lag and entries-read.
+-- An empty value is one that Redis did not give. With `needs`, it also prepares for crowd_trim.lua.
+--#include loss
+--#include limits
+--#include needs
+--#include describe
+check_format(state)
+local info, stored, needs = stream_info(), state_fields(), args.needs and json.decode(args.needs)
+
+local function still_exists(name)
+  local reply = redis.pcall('XPENDING', stream, name, '-', '+', 1)
+  if reply.err and not string.find(reply.err, 'NOGROUP', 1, true) then error(reply) end
+  return not reply.err
+end
+
+-- The listed cursor may be old by now, so nothing is counted here. This only says whether to look again.
+-- A group with a member keeps its own checkpoint up to date.
+local function wants_audit(group, known)
+  local loss = loss_of(group)
+  local point = loss.checkpoint
+  if loss.total > loss.reported or count_lost(info, group, point) > 0 then return true end
+  if known.ends > now or not info.first or not is_before(group.cursor, info.last) then return false end
+  return not (point and point.cursor == group.cursor and point.next)
+end
+
+local rows, to_audit = {}, {}
+for i = 1, #list, 6 do
+  if bytes_read >= MOST_BYTES_COUNTED then break end
+  local name, known = list[i], read_group_state(list[i])
+  local group = list[i + 1] ~= '' and still_exists(name) and {
+    name = name, cursor = list[i + 1], consumers = tonumber(list[i + 2]), pending = tonumber(list[i + 3]),
+    lag = tonumber(list[i + 4]), ['entries-read'] = tonumber(list[i + 5]),
+  } or nil
+  rows[#rows + 1] = describe(info, name, group, known)
+  if group and needs then
+    add_needs(needs, stored, info, group, known)
+    if can_lose(known) and wants_audit(group, known) then to_audit[#to_audit + 1] = name end
+  end
+end
+return record{groups = rows, to_audit = to_audit, needs = needs and json.encode(needs) or false}
