@@ -3,8 +3,10 @@
     python order_worker.py --port 8080 --database shop.db
     daprd --app-id order-worker --app-port 8080 --resources-path ...
 
-It takes orders such as {"id": "o1", "item": "tea", "quantity": 2} out of the stock. Replicas that
-share the database share the work. The component does the waiting, counting and dead-lettering.
+It takes orders such as {"id": "o1", "item": "tea", "quantity": 2} out of the stock, and puts them
+back on {"cancel": "o1"}. Publish both with the customer as partitionKey: one customer's messages
+then run one at a time and in order, and different customers' in parallel. Replicas that share the
+database share the work. The component does the waiting, counting and dead-lettering.
 """
 
 import argparse
@@ -15,13 +17,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 SUBSCRIPTIONS = [
-    {"pubsubname": "orders", "topic": "orders", "route": "/orders"},
+    {
+        "pubsubname": "orders",
+        "topic": "orders",
+        "route": "/orders",
+        # Otherwise a cancellation could overtake an order that waits for its retry.
+        "metadata": {"subscribeType": "key_shared"},
+    },
     {"pubsubname": "orders", "topic": "dlq-order-worker-orders", "route": "/dead-letters"},
 ]
 
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS stock (item TEXT PRIMARY KEY, quantity INTEGER NOT NULL);
-    CREATE TABLE IF NOT EXISTS shipped (id TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS shipped (id TEXT PRIMARY KEY, item TEXT, quantity INTEGER);
     CREATE TABLE IF NOT EXISTS failed (entry TEXT PRIMARY KEY, body TEXT, attempts INTEGER);
     INSERT OR IGNORE INTO stock VALUES ('tea', 100), ('coffee', 100);
 """
@@ -44,13 +52,21 @@ class Shop:
 
     def ship(self, order_id: str, item: str, quantity: int) -> None:
         with self._connect() as database, database:
-            if not database.execute(
-                "INSERT OR IGNORE INTO shipped VALUES (?)", [order_id]
-            ).rowcount:
+            note = "INSERT OR IGNORE INTO shipped VALUES (?, ?, ?)"
+            if not database.execute(note, [order_id, item, quantity]).rowcount:
                 return
             take = "UPDATE stock SET quantity = quantity - ? WHERE item = ? AND quantity >= ?"
             if not database.execute(take, [quantity, item, quantity]).rowcount:
                 raise OutOfStock(item)
+
+    def cancel(self, order_id: str) -> None:
+        give_back = """
+            UPDATE stock SET quantity = stock.quantity + shipped.quantity
+            FROM shipped WHERE shipped.id = ? AND shipped.item = stock.item
+        """
+        with self._connect() as database, database:
+            database.execute(give_back, [order_id])
+            database.execute("UPDATE shipped SET quantity = 0 WHERE id = ?", [order_id])
 
     def file_failure(self, entry: str, body: str, attempts: int) -> None:
         with self._connect() as database, database:
@@ -79,6 +95,9 @@ class Routes(BaseHTTPRequestHandler):
         self._answer({"status": handle(event["data"])})
 
     def _on_order(self, order: Any) -> str:
+        if "cancel" in order:
+            self.server.shop.cancel(order["cancel"])
+            return "SUCCESS"
         try:
             self.server.shop.ship(order["id"], order["item"], order["quantity"])
         except OutOfStock:

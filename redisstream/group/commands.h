@@ -77,7 +77,8 @@ struct Watch {
 // End the watch. No reply comes.
 struct Unwatch {};
 
-// Take entries that wait in Redis and are due.
+// Take entries that wait in Redis and are due. Under key_shared this is also how new entries are
+// read, and it takes only those whose key is free.
 struct Take {
   std::size_t count;
   std::size_t bytes;
@@ -85,6 +86,9 @@ struct Take {
   std::vector<EntryId> except;  // Leave these to other members.
   bool wake;                    // Tell another member if released entries are left.
   bool probe = false;           // Take only an entry that was handed back, and has never failed.
+  // Under key_shared: also read new entries. The group has read every entry up to here.
+  std::optional<EntryId> read_after{};
+  bool new_first = false;  // They go before the retries that are due.
 };
 
 // Hand back to the group whatever is pending under our name, except `keep`.

@@ -15,6 +15,13 @@ constexpr std::size_t kShortRead = 8;
 constexpr std::size_t kGrowth = 4;
 constexpr std::size_t kRestoredAtOnce = 500;
 
+// There must be at least one entry.
+std::size_t TypicalBytes(const std::vector<Entry>& entries) {
+  std::size_t bytes = 0;
+  for (const Entry& entry : entries) bytes += entry.message.DeliverySize("");
+  return bytes / entries.size();
+}
+
 }  // namespace
 
 void Intake::Recover() {
@@ -57,6 +64,7 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   if (state_ == State::kCancelling || script_epoch_ || !demand.lease_held) return kNever;
   if (now < retry_at_) return retry_at_;
   if (state_ == State::kRecovering) return ContinueRecovery(demand, now);
+  if (demand.keyed) return AdvanceKeyed(std::move(demand), now);
 
   // A read must end within the lease, or it could take entries for a member that counts as dead.
   const bool may_read = state_ == State::kWaiting && now + block_ < demand.lease_end;
@@ -87,6 +95,62 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   }
   if (may_read && (due || demand.room >= demand.least)) ReadOrWatch(demand, now);
   return due && state_ >= State::kWatching ? now : due_at_;
+}
+
+// A take is fenced, so unlike a read it need not end within the lease.
+TimePoint Intake::AdvanceKeyed(Demand demand, TimePoint now) {
+  if (demand.mode == Mode::kStop) return kNever;
+  const bool probe = demand.mode == Mode::kProbe;
+  const bool has_room =
+      probe || (demand.mode == Mode::kConsume && demand.room > 0 && demand.free_bytes > 0);
+  const bool reads = !caught_up_ && (probe || demand.room >= demand.least);
+  TimePoint take_at = has_room && reads ? read_not_before_ : kNever;
+  if (has_room && !probe) take_at = std::min(take_at, due_at_);
+  if (probe && released_) take_at = read_not_before_;
+  const TimePoint wake_at = demand.shares ? lines_.wake_at() : kNever;
+
+  if (now < std::min(take_at, wake_at)) {
+    if (has_room && caught_up_ && state_ == State::kWaiting) ReadOrWatch(demand, now);
+    return std::min(take_at, wake_at);
+  }
+  // A take of nothing only wakes the others.
+  command::Take take{0,
+                     demand.free_bytes,
+                     false,
+                     std::move(demand.except),
+                     demand.shares && lines_.MayWake(now),
+                     probe};
+  if (now >= take_at) {
+    take.count = probe ? 1 : demand.room;
+    if (!caught_up_) {
+      take.count = CountFor(demand);
+      take.read_after = read_to_;
+      take.new_first = std::exchange(owe_read_, !owe_read_);
+    }
+    if (probe) read_not_before_ = now + kEmptyReadInterval;
+  }
+  script_epoch_ = epoch_;
+  keyed_take_ = take;
+  commands_.emplace_back(std::move(take));
+  return kNever;
+}
+
+// At the bound a watch would end at once, so the intake asks again after a while.
+void Intake::NoteKeyedTake(const command::Take& take, const Taken& taken, TimePoint now) {
+  retry_at_ = {};
+  backoff_.Reset();
+  lines_.OnTaken(taken, take.wake, now);
+  last_batch_ = taken.entries.size();
+  if (!taken.entries.empty()) typical_bytes_ = TypicalBytes(taken.entries);
+  if (!take.read_after) return;
+  read_to_ = taken.cursor.value_or(read_to_);
+  caught_up_ = taken.stopped_by == Taken::Stop::kEnd;
+  if (taken.stopped_by == Taken::Stop::kFull) read_not_before_ = now + kEmptyReadInterval;
+  if (!lines_.NoteStop(taken.stopped_by)) return;
+  commands_.emplace_back(command::Report{
+      EventKind::kKeysFull,
+      std::to_string(kMostBehindKeys) + " entries wait behind their keys, so new ones are read "
+                                        "only as those are finished; inspect shows the keys"});
 }
 
 TimePoint Intake::ContinueRecovery(const Demand& demand, TimePoint now) {
@@ -220,16 +284,16 @@ bool Intake::OnRead(Result<Batch> batch, TimePoint now) {
     Recover();  // A stray read has taken entries that must come before these.
   if (entries.empty()) return true;
 
-  std::size_t bytes = 0;
-  for (const Entry& entry : entries) bytes += entry.message.DeliverySize("");
-  typical_bytes_ = bytes / entries.size();
+  typical_bytes_ = TypicalBytes(entries);
   Accept(std::move(entries), state_ == State::kWaiting, now);
   return true;
 }
 
 bool Intake::OnTaken(Result<Taken> taken, TimePoint now) {
   const bool current = EndScript();
+  const auto keyed_take = std::exchange(keyed_take_, {});
   if (!taken.ok()) return Fail(now);
+  if (keyed_take) NoteKeyedTake(*keyed_take, *taken, now);
   SetWaiting(taken->waiting, now);
   Accept(std::move(taken->entries), current, now);
   return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "redisstream/group/ledger.h"
+#include "redisstream/group/lines.h"
 #include "redisstream/group/replies.h"
 #include "redisstream/model/backoff.h"
 
@@ -10,6 +11,7 @@ namespace redisstream {
 //
 // Once it has read all there is, it waits in one of two ways. On a busy topic it blocks in a read.
 // On a quiet one, or if no reader is free, it watches, and then reads without blocking.
+// Under key_shared it always watches, and its takes do the reading.
 //
 // An entry can be pending under our name without being in the ledger: a reply was lost, a read
 // that we gave up reached Redis late, or the ledger is handing it back. Recovering releases all
@@ -39,6 +41,7 @@ class Intake {
     std::size_t free_bytes;
     bool shares = false;            // Other members take entries too.
     std::vector<EntryId> except{};  // Waiting entries to leave to other members.
+    bool keyed = false;             // The member is key_shared.
   };
 
   // `block` is how long a read blocks. The references must outlive the intake.
@@ -74,6 +77,8 @@ class Intake {
   // Starts whatever the demand calls for. Returns when it must be called again, at the latest.
   TimePoint Advance(Demand demand, TimePoint now);
 
+  Lines& lines() { return lines_; }
+  [[nodiscard]] const Lines& lines() const { return lines_; }
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool idle() const { return state_ == State::kWaiting && !script_epoch_; }
 
@@ -87,6 +92,8 @@ class Intake {
 
  private:
   TimePoint ContinueRecovery(const Demand& demand, TimePoint now);
+  TimePoint AdvanceKeyed(Demand demand, TimePoint now);
+  void NoteKeyedTake(const command::Take& take, const Taken& taken, TimePoint now);
   void ReadOrWatch(const Demand& demand, TimePoint now);
   void Read(const Demand& demand, TimePoint now);
   void NoteProgress(const Batch& batch, TimePoint now);
@@ -125,6 +132,9 @@ class Intake {
   EntryId last_wake_;          // A sync has followed every wake up to here, or will.
   TimePoint last_entries_at_;  // When the stream was last seen to have grown.
   TimePoint watching_since_;
+
+  Lines lines_;
+  std::optional<command::Take> keyed_take_;  // The one in flight.
 
   TimePoint due_at_ = kNever;  // When the first waiting entry is due.
   bool released_ = false;      // Waiting entries must come before any new one.

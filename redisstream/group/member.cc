@@ -27,6 +27,7 @@ void Member::Open(SubscriberId id, Window::Terms terms, TimePoint opened,
   } else {
     lease_.SyncBy(now);
   }
+  terms.keyed = keyed();
   dispatcher_.Open(id, terms, now);
 }
 
@@ -113,8 +114,22 @@ void Member::OnRead(Result<Batch> batch, TimePoint now) {
     position_ = batch->entries.back().id;
     has_read_ = true;
     known_pending_ += batch->entries.size();
+    NoticeUnorderedKeys(batch->entries);
   }
   if (!intake_.OnRead(std::move(batch), now)) lease_.Doubt();
+}
+
+void Member::NoticeUnorderedKeys(const std::vector<Entry>& entries) {
+  const bool in_order = ledger_.ordered() && (policy_.failover() || lease_.standing().peers == 0);
+  if (noticed_keys_ || in_order) return;
+  noticed_keys_ = std::ranges::any_of(entries, [](const Entry& entry) {
+    return !Lookup(entry.message.metadata, "partitionKey").empty();
+  });
+  if (!noticed_keys_) return;
+  commands_.emplace_back(
+      command::Report{EventKind::kNotice,
+                      "messages have a partitionKey, but this subscription runs them side by side; "
+                      "for order within each key, set subscribeType to key_shared"});
 }
 
 void Member::OnWatched(const Result<News>& news, TimePoint now) {
@@ -127,6 +142,10 @@ void Member::OnWatched(const Result<News>& news, TimePoint now) {
 
 void Member::OnTaken(Result<Taken> taken, TimePoint now) {
   if (taken.ok()) known_pending_ += taken->entries.size();
+  if (taken.ok() && taken->cursor) {
+    position_ = *taken->cursor;
+    has_read_ = true;
+  }
   if (!intake_.OnTaken(std::move(taken), now)) lease_.Doubt();
 }
 
@@ -143,6 +162,7 @@ void Member::OnRecorded(const command::Record& record, const Result<Recorded>& r
   if (!result.ok()) lease_.Doubt();
   if (!recorder_.OnReply(record, result.ok(), now)) return;
   if (!record.keep) intake_.ExpectRetryAt(now + record.wait);
+  if (keyed() && *result == Recorded::kTrimmed) intake_.ExpectRetryAt(now);  // Its key is free.
   ledger_.OnRecorded(record, *result, now);
 }
 
@@ -150,12 +170,17 @@ void Member::OnBuried(const command::Bury& bury, const Status& status, TimePoint
   ledger_.OnBuried(bury, status.ok(), now);
 }
 
-void Member::OnAcked(const Status& status, TimePoint now) { acks_.OnReply(status.ok(), now); }
+void Member::OnAcked(const Result<Acked>& acked, TimePoint now) {
+  acks_.OnReply(acked.ok(), now);
+  if (!acked.ok() || !acked->waiting) return;
+  intake_.SetWaiting(*acked->waiting, now);
+  intake_.lines().OnAcked(*acked->waiting);
+}
 
 TimePoint Member::Advance(TimePoint now, std::int64_t redis_millis) {
   if (state_ == State::kClosed) return kNever;
   TimePoint wake = Consume(now, redis_millis);
-  if (!willing()) acks_.Hurry();
+  if (intake_.lines().NoteDepartures(ledger_) || !willing()) acks_.Hurry();
   const bool leased = lease_.held() && now < lease_.end();
   wake = std::min({wake, acks_.Advance(now), recorder_.Advance(now, leased, !accepts_work_)});
   if (state_ > State::kOpen) wake = std::min(wake, ContinueLeaving(now));
@@ -223,11 +248,13 @@ Intake::Mode Member::ModeFor(const Dispatcher::Load& load) const {
 Intake::Demand Member::DemandFor(Intake::Mode mode, const Dispatcher::Load& load,
                                  TimePoint now) const {
   const Standing& standing = lease_.standing();
-  const std::size_t read_ahead = policy_.ReadAhead(dispatcher_.pace(now), standing.peers > 0);
+  const bool shares = standing.ready_peers > 0 && !policy_.failover();
+  const bool keys_are_scarce = keyed() && shares && !intake_.lines().plentiful();
+  const std::size_t read_ahead =
+      keys_are_scarce ? 0 : policy_.ReadAhead(dispatcher_.pace(now), standing.peers > 0);
   const std::size_t wanted = read_ahead + load.free;
   const std::size_t room = std::min(wanted - std::min(wanted, ledger_.read_ahead()),
                                     static_cast<std::size_t>(settings_.queue_depth));
-  const bool shares = standing.ready_peers > 0 && !policy_.failover();
   return {.mode = mode,
           .lease_held = lease_.held(),
           .lease_end = lease_.end(),
@@ -235,7 +262,8 @@ Intake::Demand Member::DemandFor(Intake::Mode mode, const Dispatcher::Load& load
           .least = (read_ahead + 1) / 2,
           .free_bytes = kReadAheadBytes - std::min(kReadAheadBytes, ledger_.read_ahead_bytes()),
           .shares = shares,
-          .except = shares ? dispatcher_.JustTimedOut() : std::vector<EntryId>()};
+          .except = shares ? dispatcher_.JustTimedOut() : std::vector<EntryId>(),
+          .keyed = keyed()};
 }
 
 // A member that is full is not reading, so nothing can wake it: it looks for newcomers itself.

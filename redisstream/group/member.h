@@ -52,7 +52,7 @@ class Member {
   void OnRestored(const Status& status, TimePoint now);
   void OnRecorded(const command::Record& record, const Result<Recorded>& result, TimePoint now);
   void OnBuried(const command::Bury& bury, const Status& status, TimePoint now);
-  void OnAcked(const Status& status, TimePoint now);
+  void OnAcked(const Result<Acked>& acked, TimePoint now);
 
   // Call this after each event, and then perform and clear `commands`. It returns when it must be
   // called again, at the latest.
@@ -75,6 +75,8 @@ class Member {
   TimePoint ShareUnsent(TimePoint now);
   TimePoint ContinueLeaving(TimePoint now);
   void FinishLeaving();
+  void NoticeUnorderedKeys(const std::vector<Entry>& entries);
+  [[nodiscard]] bool keyed() const { return settings_.subscribe_type == SubscribeType::kKeyShared; }
   [[nodiscard]] bool willing() const { return state_ <= State::kOpen && !paused_; }
 
   const Settings& settings_;
@@ -91,6 +93,7 @@ class Member {
   State state_ = State::kOpening;
   bool paused_ = false;
   bool accepts_work_ = true;
+  bool noticed_keys_ = false;
   TimePoint deadline_ = kNever;  // Of the present step of leaving.
   TimePoint peer_joined_at_;     // When a sync last found more members that accept work.
 

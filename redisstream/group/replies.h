@@ -63,14 +63,30 @@ struct News {
 };
 
 struct Taken {
+  // What ended the reading of new entries.
+  enum class Stop {
+    kLimit,  // It did not get to read, or has done as much as one script may.
+    kRoom,   // It has all that was asked for.
+    kFull,   // As many entries wait behind their keys as may.
+    kEnd,    // The stream has no more.
+  };
+
   std::vector<Entry> entries;
   Waiting waiting{};
+  // The rest is for key_shared.
+  Stop stopped_by = Stop::kLimit;
+  std::optional<EntryId> cursor{};  // The group has read every entry up to here.
+  std::vector<EntryId> followed{};  // Those of `entries` that another waits behind.
 };
 
 struct Released {
   std::optional<EntryId> resume_after;  // Unset when all entries have been looked at.
   EntryId cursor{};
   Waiting waiting{};
+};
+
+struct Acked {
+  std::optional<Waiting> waiting{};  // Under key_shared, where an ack can free an entry.
 };
 
 enum class Recorded { kDone, kNotOurs, kTrimmed };

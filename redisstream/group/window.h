@@ -23,6 +23,7 @@ class Window {
     Millis timeout;
     EntryId start;  // Where the stream ended when the subscription opened.
     TimePoint first_send;
+    bool keyed = false;  // Redis keeps each key's order, so a concurrency of 1 implies none.
   };
   struct Slot {
     enum class State {
@@ -47,7 +48,7 @@ class Window {
       : id_(id), terms_(terms), daprd_(daprd) {}
 
   [[nodiscard]] const Terms& terms() const { return terms_; }
-  [[nodiscard]] bool ordered() const { return terms_.concurrency == 1; }
+  [[nodiscard]] bool ordered() const { return terms_.concurrency == 1 && !terms_.keyed; }
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
   [[nodiscard]] std::size_t free() const;
   [[nodiscard]] bool all_awaited() const { return not_awaited_ == 0; }

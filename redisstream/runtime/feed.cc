@@ -183,9 +183,9 @@ void Feed::Perform(const command::Bury& bury) {
 }
 
 void Feed::Perform(const command::Ack& ack) {
-  store_.Run(ack, Then([this](const Status& status, TimePoint now) {
-               Track(ack_fault_, "ack", status);
-               member_.OnAcked(status, now);
+  store_.Run(ack, Then([this](const Result<Acked>& acked, TimePoint now) {
+               Track(ack_fault_, "ack", acked);
+               member_.OnAcked(acked, now);
              }));
 }
 

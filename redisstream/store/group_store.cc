@@ -1,5 +1,6 @@
 #include "redisstream/store/group_store.h"
 
+#include "redisstream/group/lines.h"
 #include "redisstream/group/member.h"
 #include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
@@ -68,6 +69,18 @@ Batch ToBatch(const command::Read& read, Reply& reply, const std::string& wake_k
   return batch;
 }
 
+Taken ToKeyedTaken(const Fields& fields) {
+  using enum Taken::Stop;
+  static const std::map<std::string, Taken::Stop> stops{
+      {"limit", kLimit}, {"room", kRoom}, {"full", kFull}, {"end", kEnd}};
+  const auto stop = stops.find(fields.Text("stopped_by"));
+  if (stop == stops.end()) throw MalformedReply("its field stopped_by is unknown");
+  Taken taken{EntriesIn(fields.List("entries")), WaitingIn(fields), stop->second,
+              fields.IdIfAny("cursor")};
+  for (const Reply& id : fields.List("followed")) taken.followed.push_back(id.Id());
+  return taken;
+}
+
 }  // namespace
 
 GroupStore::GroupStore(Backend& backend, const std::string& topic, const Settings& settings,
@@ -90,6 +103,7 @@ ScriptCall GroupStore::Call(std::string_view script) const {
       .With("sync", syncs_)
       .With("tenure", identity_->tenure)
       .With("restoration", identity_->restoration);
+  if (keyed()) call.With("keyed", true);
   return call;
 }
 
@@ -248,10 +262,16 @@ void GroupStore::Run(const command::Read& read, Lane& lane, Cancellation cancell
 }
 
 void GroupStore::Run(const command::Take& take, Callback<Taken> done) {
-  const auto decode = [](const Fields& fields, const Reporter&) {
-    return Taken{EntriesIn(fields.List("entries")), WaitingIn(fields)};
+  const auto decode = [keyed = keyed()](const Fields& fields, const Reporter&) {
+    return keyed ? ToKeyedTaken(fields)
+                 : Taken{EntriesIn(fields.List("entries")), WaitingIn(fields)};
   };
-  ScriptCall call = Call("take");
+  ScriptCall call = Call(keyed() ? "keyed_take" : "take");
+  if (take.read_after) {
+    call.With("read_after", *take.read_after)
+        .With("new_first", take.new_first)
+        .With("most_behind", kMostBehindKeys);
+  }
   for (const EntryId id : take.except) call.Item(id.ToString());
   Run(call.With("count", take.count)
           .With("bytes", take.bytes)
@@ -312,13 +332,23 @@ void GroupStore::Run(const command::Bury& bury, Callback<Ok> done) {
                    std::move(done));
 }
 
-void GroupStore::Run(const command::Ack& ack, Callback<Ok> done) {
+void GroupStore::Run(const command::Ack& ack, Callback<Acked> done) {
+  if (keyed()) {
+    ScriptCall call = Call("keyed_ack");
+    for (const EntryId id : ack.ids) call.Item(id.ToString());
+    const auto decode = [](const Fields& fields, const Reporter&) {
+      return Acked{WaitingIn(fields)};
+    };
+    return Run(call, decode, std::move(done));
+  }
   std::vector<std::string> texts;
   texts.reserve(ack.ids.size());
   for (const EntryId id : ack.ids) texts.push_back(id.ToString());
   std::vector<std::string_view> words{"XACK", keys_.stream(), settings_.group};
   words.insert(words.end(), texts.begin(), texts.end());
-  Send({keys_.stream(), words}, std::move(done));
+  Send({keys_.stream(), words}, [done = std::move(done)](const Status& status) {
+    status.ok() ? done(Acked{}) : done(status.error());
+  });
 }
 
 void GroupStore::Send(Request request, Callback<Ok> done) {

@@ -35,7 +35,7 @@ class GroupStore {
   void Run(const command::Record& record, Callback<Recorded> done);
   void Run(const command::NoteInterruptions& note);
   void Run(const command::Bury& bury, Callback<Ok> done);
-  void Run(const command::Ack& ack, Callback<Ok> done);
+  void Run(const command::Ack& ack, Callback<Acked> done);
 
  private:
   // What replies change. Calls in flight may outlive the store.
@@ -50,6 +50,7 @@ class GroupStore {
   [[nodiscard]] ScriptCall Call(std::string_view script) const;
   [[nodiscard]] ScriptCall LeaseCall(std::string_view script,
                                      std::optional<DeliverPolicy> policy) const;
+  [[nodiscard]] bool keyed() const { return settings_.subscribe_type == SubscribeType::kKeyShared; }
   template <typename T, typename Decode>
   void Run(ScriptCall& call, Decode decode, Callback<T> done);
   void Send(Request request, Callback<Ok> done);

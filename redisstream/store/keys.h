@@ -25,7 +25,8 @@ class TopicKeys {
     return {topic_, State(), Key("schedule"), Key("bodies")};
   }
   [[nodiscard]] std::vector<std::string> ForGroup(std::string_view group) const {
-    return {topic_, State(), Members(group), Retries(group), Wake(group), Notes(group)};
+    return {topic_,      State(),      Members(group),     Retries(group),
+            Wake(group), Notes(group), Key("lines", group)};
   }
 
  private:

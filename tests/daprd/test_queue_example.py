@@ -27,15 +27,18 @@ class Worker(Process):
         self.kill()
 
 
-def test_the_worker_ships_each_order_once_and_files_what_it_cannot(rig, redis):
+def start(rig, redis, **changes):
     pubsub = manifests.shipped("orders.yaml")
-    changes = {"redisHost": redis.address, "backOff": "10ms"}
+    changes = {"redisHost": redis.address, **changes}
     for setting in pubsub["spec"]["metadata"]:
         setting["value"] = changes.get(setting["name"], setting["value"])
     worker = rig.own(Worker(rig.folder("worker")), rig.servers)
     resiliency = manifests.shipped("orders-resiliency.yaml")
-    daprd = rig.daprd(pubsub, resiliency, component=rig.component(), app=worker)
+    return worker, rig.daprd(pubsub, resiliency, component=rig.component(), app=worker)
 
+
+def test_the_worker_ships_each_order_once_and_files_what_it_cannot(rig, redis):
+    worker, daprd = start(rig, redis, backOff="10ms")
     for order_id, item in [("o1", "tea"), ("o2", "cocoa"), ("o1", "tea"), ("o3", "coffee")]:
         order = json.dumps({"id": order_id, "item": item, "quantity": 2})
         daprd.publish(TOPIC, order, "application/json", pubsub="orders")
@@ -45,3 +48,20 @@ def test_the_worker_ships_each_order_once_and_files_what_it_cannot(rig, redis):
     wait_until_drained(redis, group="order-worker")
     assert worker.query("SELECT id FROM shipped ORDER BY id") == [("o1",), ("o3",)]
     assert worker.query("SELECT * FROM stock ORDER BY item") == [("coffee", 98), ("tea", 98)]
+
+
+def test_a_cancellation_waits_for_its_customers_order_and_other_customers_do_not(rig, redis):
+    worker, daprd = start(rig, redis, backOff="200ms", maxDeliver="1000")
+    for customer, message in [
+        ("c1", {"id": "o1", "item": "cocoa", "quantity": 2}),
+        ("c1", {"cancel": "o1"}),
+        ("c2", {"id": "o2", "item": "tea", "quantity": 2}),
+    ]:
+        daprd.publish(
+            TOPIC, json.dumps(message), "application/json", "orders", partitionKey=customer
+        )
+    wait_for_value(lambda: worker.query("SELECT id FROM shipped"), [("o2",)])
+    worker.query("INSERT INTO stock VALUES ('cocoa', 5)")
+    wait_until_drained(redis, group="order-worker")
+    assert worker.query("SELECT id, quantity FROM shipped ORDER BY id") == [("o1", 0), ("o2", 2)]
+    assert worker.query("SELECT quantity FROM stock WHERE item = 'cocoa'") == [(5,)]

@@ -82,7 +82,7 @@ class Transcript {
         {EventKind::kStuck, "stuck "},     {EventKind::kRetried, "retried "},
         {EventKind::kTrimmed, "trimmed "}, {EventKind::kDeadLettered, "dead "},
         {EventKind::kPaused, "paused"},    {EventKind::kResumed, "resumed"},
-        {EventKind::kWarning, "warning"}};
+        {EventKind::kWarning, "warning"},  {EventKind::kKeysFull, "keys full"}};
     return report.id ? Text(verbs.at(report.kind), *report.id) : verbs.at(report.kind);
   }
   static std::string Text(command::Announce announcement) {

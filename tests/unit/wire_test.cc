@@ -49,10 +49,11 @@ TEST(Keys, EveryKeySharesItsTopicsSlotAndNoOtherTopicsName) {
 
 // What a release has stored must open in every later one.
 TEST(Keys, FormatOneKeepsItsNames) {
-  EXPECT_THAT(TopicKeys("a:b").ForGroup("g"),
-              testing::ElementsAre("a:b", "dapr-rs:{a:b}:state:a%3Ab",
-                                   "dapr-rs:{a:b}:members:a%3Ab:g", "dapr-rs:{a:b}:retries:a%3Ab:g",
-                                   "dapr-rs:{a:b}:wake:a%3Ab:g", "dapr-rs:{a:b}:notes:a%3Ab:g"));
+  EXPECT_THAT(
+      TopicKeys("a:b").ForGroup("g"),
+      testing::ElementsAre("a:b", "dapr-rs:{a:b}:state:a%3Ab", "dapr-rs:{a:b}:members:a%3Ab:g",
+                           "dapr-rs:{a:b}:retries:a%3Ab:g", "dapr-rs:{a:b}:wake:a%3Ab:g",
+                           "dapr-rs:{a:b}:notes:a%3Ab:g", "dapr-rs:{a:b}:lines:a%3Ab:g"));
   EXPECT_EQ(RegistryKeys("default").at(1), "dapr-rs:{registry:default}:topics");
 }
 

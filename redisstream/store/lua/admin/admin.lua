@@ -42,5 +42,5 @@ end
 local function destroy()
   call('XGROUP', 'DESTROY', stream, group)
   forget_group_state(group)
-  call('UNLINK', members, retries, wake, notes)
+  call('UNLINK', members, retries, wake, notes, lines)
 end

@@ -13,7 +13,7 @@ if held and held[2] ~= WAITING then return finish('in_use') end
 if not is_before(found.cursor, args.id) then
   call('XCLAIM', stream, group, WAITING, 0, args.id, 'FORCE', 'JUSTID')
   release({args.id, WAITING, 0, 1})
-  call('HDEL', notes, 'interrupted:' .. args.id)
+  call('HDEL', notes, 'interrupted:' .. args.id, 'finished:' .. args.id)
   call('HSET', notes, 'replayed:' .. args.id, 1)
   wake_one()
 end

@@ -6,9 +6,10 @@ local leases, found = read_members(), pending_count(group)
 if leases[me] and leases[me].token ~= args.token then return reply() end
 if flag('needs_group') and (not found or news_of_restoration()) then return refusal() end
 leases[me] = nil
-local alone, last_expiry = true, now
+local alone, last_expiry, keyed_peer = true, now, false
 for _, lease in pairs(leases) do
   alone, last_expiry = alone and has_lapsed(lease), math.max(last_expiry, lease.expiry)
+  keyed_peer = keyed_peer or string.find(lease.profile, '^subscribeType key_shared,')
 end
 
 local known = read_group_state(group)
@@ -29,6 +30,8 @@ if found then
   prune_notes()
 end
 
+-- The next key_shared member rebuilds the index, and no other would keep it up to date.
+if not keyed_peer then call('UNLINK', lines) end
 if known then write_group_state(group, known.policy, last_expiry, known.threshold) end
 if next(leases) == nil then
   call('UNLINK', members, wake)

@@ -46,12 +46,19 @@ end
 
 local function find_pending(id) return call('XPENDING', stream, group, id, id, 1)[1] end
 
+--#include lines
+
+local function ack(id)
+  call('XACK', stream, group, id)
+  if flag('keyed') then leave_line(id) end
+end
+
 -- Gives an entry to a consumer; with 'FORCE', even one that is not pending. If its body is gone, acks
 -- and counts it, and returns false.
 local function move(id, to, idle, deliveries, ...)
   local moved = call('XCLAIM', stream, group, to, 0, id, 'IDLE', idle, 'RETRYCOUNT', deliveries, 'JUSTID', ...)
   if #moved == 0 then
-    call('XACK', stream, group, id)
+    ack(id)
     tally('trimmed', id)
   end
   return #moved > 0
@@ -106,4 +113,4 @@ local function discard(consumer, kind)
 end
 
 -- For when nothing is pending in the group any more.
-local function forget_waiting() call('UNLINK', retries, notes) end
+local function forget_waiting() call('UNLINK', retries, notes, lines) end

@@ -1,5 +1,6 @@
 -- What joining and staying in a group have in common.
 --#include member
+--#include dissolve
 --#include lookup
 
 -- A durable group stays so, unless a member that asks for `live` by name has it to itself.
@@ -36,10 +37,10 @@ end
 local function create_group(cursor, creator)
   place_group(group, false, cursor)
   call('HSET', members, 'restored', time[1] .. '.' .. time[2] .. creator)
-  local most = 10 * BATCH
+  local most, left_out = 10 * BATCH, dissolve_lines()
   for _, id in ipairs(call('ZRANGE', retries, 0, most - 1)) do move(id, WAITING, 0, 1, 'FORCE') end
   local beyond = call('ZRANGE', retries, most, most)[1]
-  if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most) end
+  if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most + left_out) end
 end
 
 -- Ends `restored` if the group's creator had just come, and so knew nothing of where it had stood.

@@ -3,7 +3,9 @@
 --#include member
 if not is_up_to_date() then return refusal() end
 for i = 1, #list, 2 do
-  if not find_pending(list[i]) then
+  -- Under key_shared, whoever recreated the group has made it wait, to keep its key blocked.
+  local entry = find_pending(list[i])
+  if not entry or (flag('keyed') and entry[2] == WAITING) then
     call('XCLAIM', stream, group, me, 0, list[i], 'RETRYCOUNT', list[i + 1] + 1, 'FORCE', 'JUSTID')
   end
 end

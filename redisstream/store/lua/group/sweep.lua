@@ -13,7 +13,7 @@ local function restart_idle_times(consumer)
 end
 
 local function ack_stale(entry)
-  call('XACK', stream, group, entry[1])
+  ack(entry[1])
   tally('stale', entry[1])
 end
 
@@ -45,13 +45,16 @@ local function next_page(field, consumer)
   return entries
 end
 
+--#include mend
+
 -- The index of waiting entries is an ordinary key, which Redis may have evicted. And no entry
 -- rightly waits beyond the longest back-off: Redis's clock has stepped back, or backOff was lowered.
 local function repair_index(count)
   local latest = now + number('longest_wait')
   local late = call('ZRANGEBYSCORE', retries, '(' .. latest, '+inf', 'LIMIT', 0, BATCH)
   for _, id in ipairs(late) do call('ZADD', retries, latest, id) end
-  if call('ZCARD', retries) >= count then return end
+  -- Under key_shared, entries behind their keys are left out on purpose. Any other member frees them here.
+  if flag('keyed') or call('ZCARD', retries) >= count then return end
   for _, entry in ipairs(next_page('reindex', WAITING)) do call('ZADD', retries, 'NX', 0, padded(entry[1])) end
 end
 
@@ -64,10 +67,10 @@ end
 
 -- `total` is how many entries are pending in the group.
 local function sweep(leases, durable, total)
-  local budget = BATCH
+  local budget, unowned = BATCH, total
   for _, consumer in ipairs(consumers(group)) do
     local name, left = consumer.name, consumer.pending
-    total = total - left
+    unowned = unowned - left
     if name == me then result.pending = left end
     if name == WAITING and left > 0 then
       repair_index(left)
@@ -77,11 +80,14 @@ local function sweep(leases, durable, total)
       if handled == left and (is_own(name) or not durable) and not pending(name, 1)[1] then
         call('XGROUP', 'DELCONSUMER', stream, group, name)
         call('XGROUP', 'DELCONSUMER', wake, group, name)
+        -- That may have been the last key_shared member. If another is left, it rebuilds its index.
+        if not flag('keyed') then call('UNLINK', lines) end
         budget = budget - 1
       end
     end
   end
-  if total > 0 then sweep_unowned(durable) end
+  if unowned > 0 then sweep_unowned(durable) end
+  if flag('keyed') then mend_lines(total) end
   prune_notes()
   result.more = result.more or budget <= 0
 end
