@@ -37,15 +37,16 @@ void Bind(Instance& instance, ConnectionId connection) {
 
 }  // namespace
 
-Instances::Instances(Loop& loop, Observer& observer, Terms terms)
+Instances::Instances(Loop& loop, MemoryBudget& budget, Observer& observer, Terms terms)
     : loop_(loop),
+      budget_(budget),
       observer_(observer),
       terms_(std::move(terms)),
       exit_poll_(loop, [this] { RemoveExited(); }) {}
 
 Result<std::unique_ptr<Client>> Instances::MakeClient(const Instance& instance,
                                                       const Settings& settings) {
-  return Client::Create(loop_, Reporter(observer_, {instance.label}), settings,
+  return Client::Create(loop_, budget_, Reporter(observer_, {instance.label}), settings,
                         terms_.member_prefix + instance.label,
                         {instance.component, AppIdOf(instance.process)});
 }

@@ -16,7 +16,8 @@ class Instances {
     std::function<void()> changed;  // An instance was removed, or has come back.
   };
 
-  Instances(Loop& loop, Observer& observer, Terms terms);
+  // `budget` must outlive what the loop still holds when this is destroyed.
+  Instances(Loop& loop, MemoryBudget& budget, Observer& observer, Terms terms);
 
   // If it fails, an instance that it would have reloaded goes on as it was.
   void Init(const Caller& caller, const Metadata& metadata, Callback<Ok> done);
@@ -28,6 +29,7 @@ class Instances {
   void OnStreamEnded(Instance& instance);
   SubscriberId NewSubscriberId() { return SubscriberId{++subscriptions_}; }
 
+  [[nodiscard]] const MemoryBudget& budget() const { return budget_; }
   [[nodiscard]] std::vector<Client*> Clients() const;
   [[nodiscard]] std::set<std::string> ComponentNames() const;
 
@@ -64,6 +66,7 @@ class Instances {
   [[nodiscard]] bool IsRetiring(const std::string& label) const;
 
   Loop& loop_;
+  MemoryBudget& budget_;
   Observer& observer_;
   const Terms terms_;
   std::uint32_t subscriptions_ = 0;

@@ -93,6 +93,15 @@ void AddFlags(CLI::App& app, Options& options) {
           })
       ->envname("REDISSTREAM_DAPRD_IDLE_TIMEOUT")
       ->default_str(FormatDuration(options.daprd_idle_timeout));
+  AddFlag(app, "--memory-budget", "For messages that are read ahead or wait to be published",
+          "a size of at least 1Mi, such as 128Mi",
+          [&](const std::string& text) {
+            const std::int64_t bytes = ParseBytes(text).value_or(0);
+            options.memory_budget = static_cast<std::size_t>(bytes);
+            return bytes >= std::int64_t{1} << 20;
+          })
+      ->envname("REDISSTREAM_MEMORY_BUDGET")
+      ->default_str(std::to_string(options.memory_budget >> 20) + "Mi");
 }
 
 CLI::Option* AddParameter(CLI::App& app, const cli::Parameter& parameter) {

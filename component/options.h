@@ -5,6 +5,7 @@
 
 #include "redisstream/model/address.h"
 #include "redisstream/model/time.h"
+#include "redisstream/runtime/memory_budget.h"
 
 namespace redisstream {
 
@@ -17,6 +18,7 @@ struct Options {
   std::string log_format = "text";
   std::optional<Address> http_address;
   std::optional<Address> restart_daprd;
+  std::size_t memory_budget = MemoryBudget::kDefault;
   Millis shutdown_grace = 5s;
   Millis daprd_idle_timeout = 30min;  // grpc-go's default, which daprd keeps.
 };

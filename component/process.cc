@@ -17,7 +17,7 @@ namespace {
 
 constexpr Millis kDrainPoll = 20ms;
 
-// Each topic takes a connection.
+// A Cluster that refuses tracking takes a connection for each topic.
 void RaiseOpenFileLimit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -27,13 +27,13 @@ void RaiseOpenFileLimit() {
 
 class Process : Observer {
  public:
-  Process(Loop& loop, Log& log, const Options& options, SocketFile& socket)
+  Process(Loop& loop, MemoryBudget& budget, Log& log, const Options& options, SocketFile& socket)
       : loop_(loop),
         log_(log),
         options_(options),
         socket_(socket),
         report_(*this, {}),
-        instances_(loop, *this,
+        instances_(loop, budget, *this,
                    {std::string(kOwnPrefix) + HostName() + ':' + socket.path() + ':',
                     options.daprd_idle_timeout,
                     [this] { recovery_.OnComponentsChanged(instances_.ComponentNames()); }}),
@@ -127,16 +127,17 @@ class Process : Observer {
   std::unique_ptr<HttpServer> http_;
 };
 
-Status Run(Loop& loop, Log& log, const Options& options) {
+Status Run(Loop& loop, MemoryBudget& budget, Log& log, const Options& options) {
   auto socket = SocketFile::Claim(options.socket_folder, options.name);
   if (!socket.ok()) return socket.error();
-  return Process(loop, log, options, **socket).Run();
+  return Process(loop, budget, log, options, **socket).Run();
 }
 
 // Returns the exit status, having logged the reason for it.
 int RunToExit(Loop& loop, Log& log, const Options& options) {
   const int own_handles = loop.handles();
-  const Status status = Run(loop, log, options);
+  MemoryBudget budget(options.memory_budget, loop);
+  const Status status = Run(loop, budget, log, options);
   log.Flush();  // First, or Settle would wait for the log's timer.
   loop.Settle();
   log.Flush();

@@ -1,15 +1,18 @@
 """A market-data gateway on the Dapr SDK. It has no Redis code, and runs on either component.
 
-`Gateway` is the application. Run as a program beside a daprd that has a pub/sub named "market",
-this file also plays the exchange and the gateway's callers, and prints what they saw as JSON.
+`Book` and `Gateway` are the application. Run as a program beside a daprd that has the pub/subs
+"market" and "trimmed-market", this file also plays the exchange and the gateway's callers, and
+prints what they saw as JSON.
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import queue
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -20,21 +23,58 @@ from dapr.clients.grpc._response import TopicEventResponse
 from dapr.common.pubsub.subscription import SubscriptionMessage
 
 PUBSUB = "market"
+TRIMMED_PUBSUB = "trimmed-market"  # Its streams keep far fewer diffs than a stall brings.
 BACKLOG = 3000
 DIFFS_PER_VISIT = 5
+DIFFS_IN_STALL = 1000
+PRICE_LEVELS = 500
 LATE_AFTER_SECONDS = 1.0
 
 # Callers come back to the busiest market 10 times, and look at 30 others once.
 VISITS = ["book.BTC-USD"] * 10 + [f"book.COIN{number}-USD" for number in range(30)]
 
 Diff = dict[str, Any]
+Bids = dict[int, int]  # The size at each price.
+Snapshot = tuple[int, Bids]  # With the sequence number of the last diff that it includes.
+
+
+class Book:
+    """One market's bids: a snapshot, and every diff since."""
+
+    def __init__(self, take_snapshot: Callable[[], Snapshot]) -> None:
+        self.lock = threading.Lock()
+        self._take_snapshot = take_snapshot
+        self._bids: Bids | None = None  # None until a snapshot has succeeded.
+        self._snapshot_sequence = 0
+
+    def apply(self, diff: Diff, after_gap: bool) -> None:
+        with self.lock:
+            if after_gap:
+                self._bids = None
+            bids = self._current()
+            if diff["sequence"] > self._snapshot_sequence:
+                bids.update(diff["bids"])
+
+    def bids(self) -> Bids:
+        with self.lock:
+            return dict(self._current())
+
+    def _current(self) -> Bids:
+        if self._bids is None:
+            self._snapshot_sequence, self._bids = self._take_snapshot()
+        return self._bids
 
 
 class Gateway:
     """Subscribes to a topic when it gets its first caller, and closes it after the last."""
 
-    def __init__(self, dapr: DaprClient) -> None:
+    def __init__(
+        self, dapr: DaprClient, pubsub: str, snapshot_of: Callable[[str], Snapshot]
+    ) -> None:
+        self.books: dict[str, Book] = {}  # Those of watched topics are up to date.
         self._dapr = dapr
+        self._pubsub = pubsub
+        self._snapshot_of = snapshot_of
         self._lock = threading.Lock()
         self._callers: dict[str, list[queue.Queue[Diff]]] = {}
         self._closers: dict[str, Callable[[], None]] = {}
@@ -59,14 +99,16 @@ class Gateway:
         with self._lock:
             if topic in self._closers:
                 return
+            self.books[topic] = Book(functools.partial(self._snapshot_of, topic))
             try:
                 self._closers[topic] = self._dapr.subscribe_with_handler(
-                    PUBSUB, topic, self._fan_out
+                    self._pubsub, topic, self._fan_out
                 )
             except Exception as error:  # The SDK raises nothing narrower.
                 raise ConnectionError(f"cannot subscribe to {topic}") from error
 
     def _fan_out(self, message: SubscriptionMessage) -> TopicEventResponse:
+        self.books[message.topic()].apply(message.data(), "missed" in message.extensions())
         for diffs in list(self._callers[message.topic()]):
             diffs.put(message.data())
         return TopicEventResponse("success")
@@ -78,24 +120,33 @@ class Tally:
     missed_or_late: int = 0  # Published while the caller watched, and not delivered in time.
     failed_publishes: int = 0
     failed_opens: int = 0
+    wrong_prices: int = 0  # Where the gateway's book differs from the exchange's, after a stall.
 
 
 class Exchange:
-    """Publishes numbered order-book diffs."""
+    """Keeps the true books, and publishes each change as a numbered diff."""
 
-    def __init__(self, dapr: DaprClient, tally: Tally) -> None:
+    def __init__(self, dapr: DaprClient, pubsub: str, tally: Tally) -> None:
         self._dapr = dapr
+        self._pubsub = pubsub
         self._tally = tally
-        self._sequence = itertools.count()
+        self._sequence = itertools.count(1)
+        self._books: dict[str, Snapshot] = defaultdict(lambda: (0, {}))
+
+    def snapshot(self, topic: str) -> Snapshot:
+        sequence, bids = self._books[topic]
+        return sequence, dict(bids)
 
     def publish(self, topic: str, count: int) -> set[int]:
         """Returns the sequence numbers of the diffs that daprd confirmed."""
         confirmed = set()
         for sequence in itertools.islice(self._sequence, count):
-            diff = {"sequence": sequence, "sent": time.time(), "bids": [[64_000 + sequence, 0.5]]}
+            change = {64_000 + sequence % PRICE_LEVELS: sequence}
+            self._books[topic] = sequence, self._books[topic][1] | change
+            diff = {"sequence": sequence, "sent": time.time(), "bids": list(change.items())}
             try:
                 self._dapr.publish_event(
-                    PUBSUB, topic, json.dumps(diff), data_content_type="application/json"
+                    self._pubsub, topic, json.dumps(diff), data_content_type="application/json"
                 )
                 confirmed.add(sequence)
             except grpc.RpcError:
@@ -125,10 +176,37 @@ def visit(gateway: Gateway, exchange: Exchange, topic: str, tally: Tally) -> Non
         tally.missed_or_late += len(awaited)
 
 
+def arrives(diffs: queue.Queue[Diff], awaited: set[int]) -> bool:
+    with contextlib.suppress(queue.Empty):
+        while diffs.get(timeout=LATE_AFTER_SECONDS)["sequence"] not in awaited:
+            pass
+        return True
+    return False
+
+
+def stall(dapr: DaprClient, topic: str, tally: Tally) -> None:
+    """The gateway stands still while the market moves on. Then its book is checked."""
+    exchange = Exchange(dapr, TRIMMED_PUBSUB, tally)
+    gateway = Gateway(dapr, TRIMMED_PUBSUB, exchange.snapshot)
+    with gateway.watch(topic) as diffs:
+        book = gateway.books[topic]
+        book.bids()
+        with book.lock:
+            exchange.publish(topic, DIFFS_IN_STALL)
+        # The market goes on moving, until the gateway has the latest diff.
+        for _ in range(10):
+            if arrives(diffs, exchange.publish(topic, 1)):
+                break
+        ours, (_, true) = book.bids(), exchange.snapshot(topic)
+    tally.wrong_prices = sum(ours.get(price) != size for price, size in true.items())
+
+
 def main() -> None:
     tally = Tally()
     with DaprClient() as dapr:
-        gateway, exchange = Gateway(dapr), Exchange(dapr, tally)
+        stall(dapr, "book.ETH-USD", tally)
+        exchange = Exchange(dapr, PUBSUB, tally)
+        gateway = Gateway(dapr, PUBSUB, exchange.snapshot)
         exchange.publish(VISITS[0], BACKLOG)
         for topic in VISITS:
             visit(gateway, exchange, topic, tally)

@@ -11,23 +11,26 @@ constexpr Millis kResignLimit = 500ms;
 
 }  // namespace
 
-Result<std::unique_ptr<Client>> Client::Create(Loop& loop, const Reporter& report,
-                                               Settings settings, std::string member, Owner owner) {
+Result<std::unique_ptr<Client>> Client::Create(Loop& loop, MemoryBudget& budget,
+                                               const Reporter& report, Settings settings,
+                                               std::string member, Owner owner) {
   auto router = Router::Create(loop, settings, report);
   if (!router.ok()) return router.error();
-  return std::unique_ptr<Client>(new Client(loop, report, std::move(settings), std::move(member),
-                                            std::move(owner), std::move(*router)));
+  return std::unique_ptr<Client>(new Client(loop, budget, report, std::move(settings),
+                                            std::move(member), std::move(owner),
+                                            std::move(*router)));
 }
 
-Client::Client(Loop& loop, const Reporter& report, Settings settings, std::string member,
-               Owner owner, std::unique_ptr<Router> router)
-    : settings_(std::move(settings)),
+Client::Client(Loop& loop, MemoryBudget& budget, const Reporter& report, Settings settings,
+               std::string member, Owner owner, std::unique_ptr<Router> router)
+    : budget_(budget),
+      settings_(std::move(settings)),
       component_(owner.component.empty() ? report.scope().component : owner.component),
       outbox_(settings_, std::move(owner.app_id), report),
       router_(std::move(router)),
       backend_{loop, *router_, report},
       gate_(loop),
-      feeds_(backend_, settings_, std::move(member),
+      feeds_(backend_, settings_, budget, std::move(member),
              {.opened = [this](const Scope& feed) { upkeep_->FeedOpened(feed.topic, feed.group); },
               .closed = [this](const std::string& topic) { upkeep_->FeedClosed(topic); },
               .answered = [this](const std::string& topic) { upkeep_->ReadFrom(topic); },
@@ -44,7 +47,7 @@ void Client::Connect(TimePoint deadline, Callback<Ok> done) {
 void Client::Start() {
   upkeep_ =
       std::make_unique<Upkeep>(backend_, settings_, std::bind_front(&Outbox::LimitsOn, &outbox_));
-  publisher_ = std::make_unique<Publisher>(backend_, settings_, gate_, outbox_, *upkeep_,
+  publisher_ = std::make_unique<Publisher>(backend_, settings_, gate_, outbox_, *upkeep_, budget_,
                                            [this] { ContinueClosing(); });
 }
 

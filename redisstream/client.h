@@ -17,10 +17,10 @@ class Client {
     std::string app_id;
   };
 
-  // `member` is its consumer name. Nothing is written to Redis yet.
-  static Result<std::unique_ptr<Client>> Create(Loop& loop, const Reporter& report,
-                                                Settings settings, std::string member,
-                                                Owner owner = {});
+  // `member` is its consumer name. Nothing is written to Redis yet. `budget` must outlive it.
+  static Result<std::unique_ptr<Client>> Create(Loop& loop, MemoryBudget& budget,
+                                                const Reporter& report, Settings settings,
+                                                std::string member, Owner owner = {});
 
   // Checks the server. Everything below needs this to have succeeded, and then Start().
   void Connect(TimePoint deadline, Callback<Ok> done);
@@ -41,6 +41,7 @@ class Client {
 
   Publisher& publisher() { return *publisher_; }
   Feeds& feeds() { return feeds_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Upkeep& upkeep() const { return *upkeep_; }
   [[nodiscard]] const Reporter& report() const { return backend_.report; }
 
@@ -52,12 +53,13 @@ class Client {
   void Close(std::function<void()> closed);
 
  private:
-  Client(Loop& loop, const Reporter& report, Settings settings, std::string member, Owner owner,
-         std::unique_ptr<Router> router);
+  Client(Loop& loop, MemoryBudget& budget, const Reporter& report, Settings settings,
+         std::string member, Owner owner, std::unique_ptr<Router> router);
 
   void AnnounceRole(const Feed& feed, bool active);
   void ContinueClosing();
 
+  MemoryBudget& budget_;
   const Settings settings_;
   const std::string component_;
   Outbox outbox_;

@@ -29,6 +29,9 @@ constexpr Metric kReconnects{"reconnects_total", MetricType::Counter,
 constexpr Metric kReady{"ready", MetricType::Gauge, "1 while /readyz answers 200."};
 constexpr Metric kDroppedLogLines{"log_lines_dropped_total", MetricType::Counter,
                                   "Log lines that standard error did not take."};
+constexpr Metric kMemoryBudget{"memory_budget_bytes", MetricType::Gauge, "--memory-budget."};
+constexpr Metric kMemoryHeld{"memory_held_bytes", MetricType::Gauge,
+                             "How much of the memory budget is taken, by use."};
 constexpr auto kCounters = std::to_array<Counter>({
     {kPublished, false, {"published_total", MetricType::Counter, "Messages stored in the stream."}},
     {kPublishFailed,
@@ -37,6 +40,9 @@ constexpr auto kCounters = std::to_array<Counter>({
     {kScheduled,
      false,
      {"scheduled_total", MetricType::Counter, "Messages accepted with a delay."}},
+    {kDuplicate,
+     false,
+     {"duplicates_total", MetricType::Counter, "Messages confirmed, and not stored again."}},
     {kExpired, false, {"expired_total", MetricType::Counter, "Entries that a janitor removed."}},
     {kDelivered, true, {"delivered_total", MetricType::Counter, "Deliveries sent to daprd."}},
     {kAcked, true, {"acked_total", MetricType::Counter, "Entries that were handled."}},
@@ -126,6 +132,14 @@ std::string Metrics::Scrape(const Instances& instances, bool ready,
   Exposition out;
   out.Add(kReady).gauge.value = ready ? 1 : 0;
   out.Add(kDroppedLogLines).counter.value = static_cast<double>(dropped_log_lines);
+  const MemoryBudget& budget = instances.budget();
+  out.Add(kMemoryBudget).gauge.value = static_cast<double>(budget.bytes());
+  for (const auto& [use, name] : {std::pair(MemoryBudget::Use::kReading, "reading"),
+                                  std::pair(MemoryBudget::Use::kPublishing, "publishing")}) {
+    auto& sample = out.Add(kMemoryHeld);
+    sample.label.push_back({"use", name});
+    sample.gauge.value = static_cast<double>(budget.held(use));
+  }
   for (const auto& [scope, series] : series_) Expose(scope, series, out);
   for (Client* client : instances.Clients()) {
     const std::string& name = client->report().scope().component;

@@ -59,13 +59,15 @@ class PullCall : Call, Subscriber {
           request_.has_ack_error() ? Answer::FromError(request_.ack_error().message()) : Answer{});
     } else {
       topic_ = request_.topic().name();
-      stream_->Open(topic_, ToMetadata(request_.topic().metadata()));
+      Metadata metadata = ToMetadata(request_.topic().metadata());
+      raw_ = WantsRawPayload(metadata);
+      stream_->Open(topic_, std::move(metadata));
     }
     io_.Read(&request_, &read_);
   }
 
-  void Deliver(DeliveryId delivery, std::shared_ptr<const Entry> entry) override {
-    outbox_.emplace_back(delivery, std::move(entry));
+  void Deliver(const command::Send& send) override {
+    outbox_.push_back(send);
     Write();
   }
 
@@ -74,9 +76,12 @@ class PullCall : Call, Subscriber {
     if (writing_) return;
     if (!stream_) return io_.Finish(grpc::Status::OK, &finished_);
     if (outbox_.empty()) return;
-    const Message& message = outbox_.front().second->message;
+    const command::Send& send = outbox_.front();
+    const Message annotated =
+        send.annotations ? Annotated(*send.entry, *send.annotations, raw_) : Message{};
+    const Message& message = send.annotations ? annotated : send.entry->message;
     wire::PullMessagesResponse response;
-    response.set_id(ToText(outbox_.front().first));
+    response.set_id(ToText(send.delivery));
     response.set_topic_name(topic_);
     response.set_data(message.data);
     response.set_content_type(std::string(message.ContentType()));
@@ -90,9 +95,10 @@ class PullCall : Call, Subscriber {
       &context_};
   wire::PullMessagesRequest request_;
   std::string topic_;
+  bool raw_ = false;
   bool opened_ = false;
   bool writing_ = false;
-  std::deque<std::pair<DeliveryId, std::shared_ptr<const Entry>>> outbox_;
+  std::deque<command::Send> outbox_;
   std::optional<PullStream> stream_;
   Completion accepted_ = [this](bool ok) { OnAccepted(ok); };
   Completion read_ = [this](bool ok) { OnRead(ok); };

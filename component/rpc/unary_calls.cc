@@ -9,42 +9,38 @@ using Rpcs = wire::PubSub::AsyncService;
 constexpr int kWaitingPublishes = 64;
 constexpr Millis kPingLimit = 2s;
 
-// Dapr 1.18's built-in stores an entry's own metadata alone. Our own keys apply from the request
-// too.
-Message ToMessage(wire::BulkMessageEntry& entry, const Metadata& request) {
-  Message message{std::move(*entry.mutable_event()), ToMetadata(entry.metadata())};
-  const auto inherit = [&](std::initializer_list<const char*> keys) {
-    const auto own = [&](const char* key) { return !Lookup(message.metadata, key).empty(); };
-    if (std::any_of(keys.begin(), keys.end(), own)) return;
-    for (const char* key : keys) {
-      if (const std::string_view value = Lookup(request, key); !value.empty())
-        message.metadata[key] = value;
-    }
-  };
-  inherit({"tag"});
-  inherit({"partitionKey"});
-  inherit({"deliverAfter", "deliverAt"});
-  return message;
+Metadata TakeMetadata(google::protobuf::Map<std::string, std::string>& map) {
+  Metadata metadata;
+  for (auto& [key, value] : map) metadata.emplace(key, std::move(value));
+  return metadata;
 }
 
-std::vector<Message> TakeMessages(wire::PublishRequest& request) {
+// These take the request by value, so that nothing of it is kept while Redis is waited for.
+void PublishFrom(wire::PublishRequest request, Publisher& publisher, Callback<Ok> done,
+                 Cancellation cancellation) {
   std::vector<Message> messages(1);
-  messages[0] = {std::move(*request.mutable_data()), ToMetadata(request.metadata())};
-  return messages;
+  messages[0] = {std::move(*request.mutable_data()), TakeMetadata(*request.mutable_metadata())};
+  publisher.Publish(request.topic(), std::move(messages), std::move(done), std::move(cancellation));
 }
 
-std::vector<Message> TakeMessages(wire::BulkPublishRequest& request) {
-  const Metadata shared = ToMetadata(request.metadata());
+// An HTTP caller would take OK with failed entries for a success, so any failure fails the call.
+void PublishFrom(wire::BulkPublishRequest request, Publisher& publisher, Callback<Ok> done,
+                 Cancellation cancellation) {
   std::vector<Message> messages;
-  for (auto& entry : *request.mutable_entries()) messages.push_back(ToMessage(entry, shared));
-  return messages;
+  messages.reserve(static_cast<std::size_t>(request.entries_size()));
+  for (auto& entry : *request.mutable_entries())
+    messages.push_back(
+        {std::move(*entry.mutable_event()), TakeMetadata(*entry.mutable_metadata())});
+  google::protobuf::RepeatedPtrField<wire::BulkMessageEntry>().Swap(request.mutable_entries());
+  publisher.Publish(request.topic(), std::move(messages), std::move(done), std::move(cancellation),
+                    TakeMetadata(*request.mutable_metadata()));
 }
 
 // Each of these serves one method. `done` must be called once, and may be called at once.
-void Handle(Service&, Client&, wire::FeaturesRequest&, wire::FeaturesResponse& response,
+void Handle(Service&, Client& client, wire::FeaturesRequest&, wire::FeaturesResponse& response,
             const Callback<Ok>& done) {
   response.add_features("BULK_PUBSUB");
-  response.add_features("BULK_SUBSCRIBE_IMMEDIATE");
+  if (client.settings().bulk_subscribe_immediate) response.add_features("BULK_SUBSCRIBE_IMMEDIATE");
   done(Ok{});
 }
 
@@ -72,7 +68,7 @@ class UnaryCall : Call {
   }
 
  private:
-  static constexpr bool kPublishes = requires(Request & request) { TakeMessages(request); };
+  static constexpr bool kPublishes = requires(Request & request) { request.topic(); };
 
   explicit UnaryCall(Switchboard& board) : Call(board) {
     // gRPC gives this notice only for a call that was accepted.
@@ -97,9 +93,7 @@ class UnaryCall : Call {
         return Finish(ToStatus(instance.error(), grpc::StatusCode::FAILED_PRECONDITION));
       Client& client = *(*instance)->client;
       if constexpr (kPublishes) {
-        // An HTTP caller would take OK with failed entries for a success, so any failure in a bulk
-        // publish fails the call.
-        client.publisher().Publish(request_.topic(), TakeMessages(request_), done, cancellation_);
+        PublishFrom(std::move(request_), client.publisher(), done, cancellation_);
       } else {
         Handle(board_.service, client, request_, response_, done);
       }

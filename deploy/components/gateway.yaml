@@ -18,9 +18,14 @@ spec:
     # Order-book diffs must be applied in order.
     - name: concurrency
       value: "1"
-    # A pod that falls behind drops diffs older than this, and counts them.
+    # A pod that falls this far behind skips to the newest diff.
     - name: maxLag
       value: 5s
+    - name: maxLagAction
+      value: jump
+    # The first diff after any gap has `missed`, and the gateway then takes a snapshot again.
+    - name: annotate
+      value: "true"
     # Nobody reads history, so keep little of it.
     - name: streamTTL
       value: 10m

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "redisstream/model/annotations.h"
 #include "redisstream/model/event.h"
 #include "redisstream/model/message.h"
 #include "redisstream/model/settings.h"
@@ -51,7 +52,7 @@ struct Leave {
   bool needs_group;  // Be refused if the group has vanished, so that we can restore it first.
 };
 
-// Get new entries, with XREADGROUP.
+// Get new entries, with XREADGROUP. Under `annotate` that runs in a script, and cannot block.
 struct Read {
   // Whose pending entries to look at straight after the read, to find what a stray read took.
   enum class Check { kNobody, kOurs, kEveryone };
@@ -90,6 +91,9 @@ struct Take {
   std::optional<EntryId> read_after{};
   bool new_first = false;  // They go before the retries that are due.
 };
+
+// Move a live group's cursor to the stream's tail. The reply is that tail.
+struct Jump {};
 
 // Hand back to the group whatever is pending under our name, except `keep`.
 struct Release {
@@ -141,6 +145,7 @@ struct Send {
   SubscriberId to;
   DeliveryId delivery;
   std::shared_ptr<const Entry> entry;
+  std::optional<Annotations> annotations{};
 };
 
 // Log and count an event.
@@ -157,7 +162,7 @@ enum class Announce { kOpened, kActive, kStandingBy, kClosed };
 
 using Command =
     std::variant<command::Join, command::Sync, command::Leave, command::Read, command::CancelRead,
-                 command::Watch, command::Unwatch, command::Take, command::Release,
+                 command::Watch, command::Unwatch, command::Take, command::Jump, command::Release,
                  command::Restore, command::Record, command::NoteInterruptions, command::Bury,
                  command::Ack, command::Send, command::Report, command::Announce>;
 using Commands = std::vector<Command>;

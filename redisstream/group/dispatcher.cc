@@ -15,6 +15,10 @@ constexpr Millis kQuietBeforeAlone = 50ms;
 // Beyond this many for one entry, two bad entries would go on excusing each other for ever.
 constexpr int kMostExcusedCrashes = 10;
 
+// An application that reopens a topic closes the old subscription at about the same time, and daprd
+// takes 0.4 s more to tell us.
+constexpr Millis kReopeningTime = 1s;
+
 }  // namespace
 
 void Dispatcher::Open(SubscriberId id, const Window::Terms& terms, TimePoint now) {
@@ -24,8 +28,15 @@ void Dispatcher::Open(SubscriberId id, const Window::Terms& terms, TimePoint now
   subscriptions_.try_emplace(id, Subscription{.window = Window(id, terms, daprd_),
                                               .health = Health(policy_.FailuresInARow()),
                                               .unconfirmed_since = has_start ? now : kNever,
+                                              .newcomer_until = now + kReopeningTime,
                                               .old_stream_start = newest_held});
+  ledger_.gaps().Open(id, terms.start);
   UpdateOrdered();
+}
+
+void Dispatcher::SetGroupStart(EntryId start) {
+  group_start_ = start;
+  ledger_.gaps().SetGroupStart(start);
 }
 
 void Dispatcher::ConfirmStarts(TimePoint as_of, bool alone) {
@@ -48,6 +59,7 @@ void Dispatcher::OnGroupRestored(std::int64_t redis_millis) {
 void Dispatcher::Close(SubscriberId id, bool expected, TimePoint now) {
   const auto node = subscriptions_.extract(id);
   if (node.empty()) return;
+  ledger_.gaps().Close(id);
   const auto& slots = node.mapped().window.slots();
   for (const Slot& slot : slots) {
     if (slot.state != Slot::State::kAwaited) continue;
@@ -68,6 +80,7 @@ void Dispatcher::OnAnswer(SubscriberId from, DeliveryId delivery, Answer answer,
   if (found == subscriptions_.end()) return;
   const auto slot = found->second.window.Remove(delivery, answer.from_app(), now);
   if (!slot) return;
+  ledger_.gaps().OnAnswered(from, delivery, answer.from_app());
   heard_at_ = now;
   if (answer.from_app()) {
     const Clock::duration latency = now - slot->sent_at;
@@ -250,7 +263,9 @@ bool Dispatcher::SendOne(SubscriberId id, Subscription& to, const Moment& moment
   const Health::Allowance allowance = AllowanceOf(to, moment);
   if (allowance == Health::Allowance::kNone) return false;
   const bool probe = allowance == Health::Allowance::kProbe;
-  while (const Ledger::Held* held = NextFor(to, probe, moment.now, wake)) {
+  while (ledger_.jumper().idle()) {
+    const Ledger::Held* held = NextFor(id, to, probe, moment, wake);
+    if (held == nullptr) break;
     const EntryId entry = held->entry->id;
     Millis unreachable = to.health.UnreachableFor(moment.now);
     if (unreachable > 0ms &&
@@ -275,8 +290,13 @@ void Dispatcher::Send(SubscriberId id, Subscription& to, const Ledger::Held& hel
                       const Moment& moment) {
   const bool probe = AllowanceOf(to, moment) == Health::Allowance::kProbe;
   if (ledger_.read_ahead() == ledger_.entries().size()) heard_at_ = moment.now;
-  commands_.emplace_back(
-      command::Send{id, to.window.Add(held.entry->id, probe, moment.now), held.entry});
+  const DeliveryId delivery = to.window.Add(held.entry->id, probe, moment.now);
+  command::Send send{id, delivery, held.entry};
+  if (policy_.annotates()) {
+    send.annotations = {held.entry->failures + 1,
+                        ledger_.gaps().OnSent(id, delivery, held.entry->id)};
+  }
+  commands_.emplace_back(std::move(send));
   ledger_.OnSent(held.entry->id, moment.now);
   to.health.OnSent(moment.now);
   served_last_ = id;
@@ -284,11 +304,11 @@ void Dispatcher::Send(SubscriberId id, Subscription& to, const Ledger::Held& hel
 
 // An ordered subscription waits for the oldest unfinished entry, wherever that is. A probe is the
 // entry that has had the least trouble, so that a bad one cannot keep the others out.
-const Ledger::Held* Dispatcher::NextFor(const Subscription& to, bool probe, TimePoint now,
-                                        TimePoint& wake) const {
+const Ledger::Held* Dispatcher::NextFor(SubscriberId id, const Subscription& to, bool probe,
+                                        const Moment& moment, TimePoint& wake) const {
   const auto is_due = [&](const Ledger::Held& held) {
-    if (held.not_before > now) wake = std::min(wake, held.not_before);
-    return held.not_before <= now;
+    if (held.not_before > moment.now) wake = std::min(wake, held.not_before);
+    return held.not_before <= moment.now && !LeavesToNewer(id, to, held, moment, wake);
   };
   if (to.window.ordered()) {
     const Ledger::Held* oldest = OldestFor(to);
@@ -300,14 +320,36 @@ const Ledger::Held* Dispatcher::NextFor(const Subscription& to, bool probe, Time
   };
   const bool spare_retries = probe && to.health.state() == Health::State::kFailing;
   const Ledger::Held* best = nullptr;
-  for (const EntryId id : ledger_.unsent()) {
-    const Ledger::Held& held = *ledger_.Find(id);
+  for (const EntryId unsent : ledger_.unsent()) {
+    const Ledger::Held& held = *ledger_.Find(unsent);
     if (!MayHave(to, held) || !is_due(held) || (spare_retries && held.entry->failures > 0))
       continue;
     if (!probe || trouble(held) == 0) return &held;
     if (best == nullptr || trouble(held) < trouble(*best)) best = &held;
   }
   return best;
+}
+
+// A closing daprd sits on what it is sent, which under `live` is then late. So a newcomer gets all
+// that was published since it opened. Later, it still goes before a sibling that owes more answers.
+bool Dispatcher::LeavesToNewer(SubscriberId id, const Subscription& older, const Ledger::Held& held,
+                               const Moment& moment, TimePoint& wake) const {
+  if (policy_.durable()) return false;
+  for (auto next = subscriptions_.upper_bound(id); next != subscriptions_.end(); ++next) {
+    const Subscription& newer = next->second;
+    const bool owed = held.entry->id > newer.window.terms().start && MayHave(newer, held);
+    if (!owed || !newer.health.accepts_work()) continue;
+    if (moment.now < newer.newcomer_until) {
+      wake = std::min(wake, newer.newcomer_until);
+      return true;
+    }
+    const bool in_turn = !newer.window.ordered() || OldestFor(newer) == &held;
+    if (in_turn && newer.window.size() < older.window.size() &&
+        AllowanceOf(newer, moment) == Health::Allowance::kAll) {
+      return true;
+    }
+  }
+  return false;
 }
 
 const Ledger::Held* Dispatcher::OldestFor(const Subscription& to) const {

@@ -39,7 +39,7 @@ class Dispatcher {
   void ConfirmStarts(TimePoint as_of, bool alone);
 
   // Under `live`, entries up to here are skipped whoever is subscribed.
-  void SetGroupStart(EntryId start) { group_start_ = start; }
+  void SetGroupStart(EntryId start);
 
   // The stream may be a new one, whose IDs follow the clock again. So a start that is ahead of the
   // clock now applies only to the entries that we hold.
@@ -69,6 +69,7 @@ class Dispatcher {
     Window window;
     Health health;
     TimePoint unconfirmed_since;  // kNever once `start` is confirmed.
+    TimePoint newcomer_until;     // Until then, its older siblings may be about to close.
     EntryId start{};
     EntryId old_stream_start{};  // Its start among entries that have outlived their group.
     EntryId last_failed{};
@@ -89,8 +90,10 @@ class Dispatcher {
   void Send(SubscriberId id, Subscription& to, const Ledger::Held& held, const Moment& moment);
   void UpdateOrdered();
 
-  const Ledger::Held* NextFor(const Subscription& to, bool probe, TimePoint now,
-                              TimePoint& wake) const;
+  const Ledger::Held* NextFor(SubscriberId id, const Subscription& to, bool probe,
+                              const Moment& moment, TimePoint& wake) const;
+  bool LeavesToNewer(SubscriberId id, const Subscription& older, const Ledger::Held& held,
+                     const Moment& moment, TimePoint& wake) const;
   [[nodiscard]] const Ledger::Held* OldestFor(const Subscription& to) const;
   [[nodiscard]] Health::Allowance AllowanceOf(const Subscription& to, const Moment& moment) const;
   [[nodiscard]] bool IsTooOldFor(const Subscription& to, const Ledger::Held& held) const;

@@ -73,8 +73,7 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
     // The entry may be one that cannot be sent yet, and that comes straight back.
     if (now < read_not_before_) return read_not_before_;
     read_not_before_ = now + kEmptyReadInterval;
-    script_epoch_ = epoch_;
-    commands_.emplace_back(command::Take{1, 1, false, std::move(demand.except), false, true});
+    StartTake({1, 1, false, std::move(demand.except), false, true});
     return kNever;
   }
   if (demand.mode != Mode::kConsume) {
@@ -87,10 +86,8 @@ TimePoint Intake::Advance(Demand demand, TimePoint now) {
   const bool ordered = ledger_.ordered();
   const bool due = due_at_ != kNever && (ordered || due_at_ <= now);
   if (due && (released_ || ordered || !owe_read_ || !may_read)) {
-    script_epoch_ = epoch_;
     owe_read_ = true;
-    commands_.emplace_back(command::Take{demand.room, demand.free_bytes, ordered,
-                                         std::move(demand.except), demand.shares});
+    StartTake({demand.room, demand.free_bytes, ordered, std::move(demand.except), demand.shares});
     return kNever;
   }
   if (may_read && (due || demand.room >= demand.least)) ReadOrWatch(demand, now);
@@ -115,7 +112,7 @@ TimePoint Intake::AdvanceKeyed(Demand demand, TimePoint now) {
   }
   // A take of nothing only wakes the others.
   command::Take take{0,
-                     demand.free_bytes,
+                     probe ? 1 : demand.free_bytes,
                      false,
                      std::move(demand.except),
                      demand.shares && lines_.MayWake(now),
@@ -129,10 +126,15 @@ TimePoint Intake::AdvanceKeyed(Demand demand, TimePoint now) {
     }
     if (probe) read_not_before_ = now + kEmptyReadInterval;
   }
-  script_epoch_ = epoch_;
   keyed_take_ = take;
-  commands_.emplace_back(std::move(take));
+  StartTake(std::move(take));
   return kNever;
+}
+
+void Intake::StartTake(command::Take take) {
+  script_epoch_ = epoch_;
+  take_bytes_ = std::min(take.count * typical_bytes_, take.bytes + typical_bytes_);
+  commands_.emplace_back(std::move(take));
 }
 
 // At the bound a watch would end at once, so the intake asks again after a while.
@@ -141,16 +143,15 @@ void Intake::NoteKeyedTake(const command::Take& take, const Taken& taken, TimePo
   backoff_.Reset();
   lines_.OnTaken(taken, take.wake, now);
   last_batch_ = taken.entries.size();
-  if (!taken.entries.empty()) typical_bytes_ = TypicalBytes(taken.entries);
   if (!take.read_after) return;
   read_to_ = taken.cursor.value_or(read_to_);
   caught_up_ = taken.stopped_by == Taken::Stop::kEnd;
   if (taken.stopped_by == Taken::Stop::kFull) read_not_before_ = now + kEmptyReadInterval;
   if (!lines_.NoteStop(taken.stopped_by)) return;
   commands_.emplace_back(command::Report{
-      EventKind::kKeysFull,
-      std::to_string(kMostBehindKeys) + " entries wait behind their keys, so new ones are read "
-                                        "only as those are finished; inspect shows the keys"});
+      EventKind::kKeysFull, std::to_string(kMostBehindKeys) +
+                                " entries wait behind their keys, so new ones are read "
+                                "only as those are finished; inspect shows the keys"});
 }
 
 TimePoint Intake::ContinueRecovery(const Demand& demand, TimePoint now) {
@@ -247,7 +248,7 @@ void Intake::NoteProgress(const Batch& batch, TimePoint now) {
   }
   if (!empty || announced) {
     beaten_ = empty;
-    busy_ = now - std::exchange(last_entries_at_, now) < block_;
+    busy_ = now - std::exchange(last_entries_at_, now) < block_ && !policy_.annotates();
   } else if (!batch.woken) {
     busy_ = false;
   }
@@ -292,7 +293,9 @@ bool Intake::OnRead(Result<Batch> batch, TimePoint now) {
 bool Intake::OnTaken(Result<Taken> taken, TimePoint now) {
   const bool current = EndScript();
   const auto keyed_take = std::exchange(keyed_take_, {});
+  take_bytes_ = 0;
   if (!taken.ok()) return Fail(now);
+  if (!taken->entries.empty()) typical_bytes_ = TypicalBytes(taken->entries);
   if (keyed_take) NoteKeyedTake(*keyed_take, *taken, now);
   SetWaiting(taken->waiting, now);
   Accept(std::move(taken->entries), current, now);

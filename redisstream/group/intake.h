@@ -11,7 +11,7 @@ namespace redisstream {
 //
 // Once it has read all there is, it waits in one of two ways. On a busy topic it blocks in a read.
 // On a quiet one, or if no reader is free, it watches, and then reads without blocking.
-// Under key_shared it always watches, and its takes do the reading.
+// Under `annotate` it always watches. So it does under key_shared, where its takes do the reading.
 //
 // An entry can be pending under our name without being in the ledger: a reply was lost, a read
 // that we gave up reached Redis late, or the ledger is handing it back. Recovering releases all
@@ -82,6 +82,11 @@ class Intake {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool idle() const { return state_ == State::kWaiting && !script_epoch_; }
 
+  // How many bytes of entries the requests in flight are likely to bring.
+  [[nodiscard]] std::size_t awaited_bytes() const {
+    return take_bytes_ + (state_ >= State::kReading ? read_.count * typical_bytes_ : 0);
+  }
+
   // The stream's last entry, if it has been watched for at least `span` with no news.
   [[nodiscard]] std::optional<EntryId> QuietAfter(Millis span, TimePoint now) const;
 
@@ -93,6 +98,7 @@ class Intake {
  private:
   TimePoint ContinueRecovery(const Demand& demand, TimePoint now);
   TimePoint AdvanceKeyed(Demand demand, TimePoint now);
+  void StartTake(command::Take take);
   void NoteKeyedTake(const command::Take& take, const Taken& taken, TimePoint now);
   void ReadOrWatch(const Demand& demand, TimePoint now);
   void Read(const Demand& demand, TimePoint now);
@@ -122,7 +128,8 @@ class Intake {
   TimePoint read_not_before_;
   std::optional<std::size_t> last_batch_;  // Unset after a failure.
   std::size_t typical_bytes_ = std::size_t{1} << 20;
-  EntryId accounted_to_;  // No entry up to here is pending under our name unknown to us.
+  std::size_t take_bytes_ = 0;  // What the take in flight is likely to bring.
+  EntryId accounted_to_;        // No entry up to here is pending under our name unknown to us.
 
   bool caught_up_ = false;     // The group has read all that we know the stream to hold.
   bool busy_ = false;          // Entries come so often that the next read should block.

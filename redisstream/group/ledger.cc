@@ -32,6 +32,7 @@ Ledger::Held* Ledger::Insert(Entry entry, TimePoint now) {
   fresh.entry = std::make_shared<Entry>(std::move(entry));
   Held& held = entries_.emplace_hint(entries_.end(), id, std::move(fresh))->second;
   unsent_.insert(unsent_.end(), id);
+  bytes_ += held.size;
   read_ahead_bytes_ += held.size;
   if (auto drop = policy_.OnArrival(*held.entry)) {
     ++dropped_in_a_row_;
@@ -58,12 +59,14 @@ bool Ledger::DropAtItsTurn(EntryId id, Millis unreachable, TimePoint now,
                            std::int64_t redis_millis) {
   Held& held = Expect(id, State::kUnsent);
   const auto earlier = unburied_.extract(id);
-  auto drop = earlier
-                  ? policy_.GiveUp(earlier.mapped())
-                  : policy_.AtItsTurn(*held.entry, {held.size, SinceFirstDelivery(held, now),
-                                                    id.AgeAt(redis_millis),
-                                                    ToMillis(now - held.held_since), unreachable});
+  auto drop = earlier ? policy_.GiveUp(earlier.mapped())
+                      : policy_.AtItsTurn(
+                            *held.entry,
+                            {held.size, SinceFirstDelivery(held, now), id.AgeAt(redis_millis),
+                             ToMillis(now - held.held_since), unreachable, jumper_.HasPassed(id)});
   if (!drop) return false;
+  if (earlier) held.missed = true;
+  if (drop->reason == EventKind::kLagged && policy_.jumps()) jumper_.OnLagged(id);
   ++dropped_in_a_row_;
   End(held, std::move(*drop), now);
   return true;
@@ -153,6 +156,7 @@ void Ledger::Interrupt(EntryId id, TimePoint now) {
 // crash cannot reset them.
 void Ledger::End(Held& held, Drop drop, TimePoint now) {
   const EntryId id = held.entry->id;
+  if (drop.reason != EventKind::kFiltered) NoteMissed(held);
   if (drop.dead_letter_stream.empty()) {
     commands_.emplace_back(command::Report{drop.reason, std::move(drop.cause), id});
     acks_.Add(id);
@@ -162,6 +166,11 @@ void Ledger::End(Held& held, Drop drop, TimePoint now) {
   held.cause = std::move(drop.cause);
   held.dead_letter_stream = std::move(drop.dead_letter_stream);
   recorder_.Start(RecordOf(held, now));
+}
+
+// An entry whose dead letter cannot be written ends more than once, and is one gap all the same.
+void Ledger::NoteMissed(Held& held) {
+  if (!std::exchange(held.missed, true)) gaps_.OnDropped(held.entry->id);
 }
 
 void Ledger::Postpone(Held& held, Millis wait, std::string cause, TimePoint now) {
@@ -199,8 +208,12 @@ void Ledger::OnRecorded(const command::Record& record, Recorded result, TimePoin
   }
   // After the record of a timeout that left the entry with its delivery, there is nothing to do.
   if (held.state != State::kRecording && held.state != State::kCharging) return;
-  if (trimmed)
+  if (trimmed) {
     commands_.emplace_back(command::Report{EventKind::kTrimmed, kTrimmedWhileFailing, record.id});
+    NoteMissed(held);
+  } else if (result == Recorded::kNotOurs && !held.missed) {
+    gaps_.OnLetGo(record.id);
+  }
   if (result != Recorded::kDone || !record.keep) return Erase(held);
   held.held_since = std::max(now, held.not_before);
   Place(held, held.state == State::kCharging ? State::kCharged : State::kUnsent);
@@ -259,7 +272,10 @@ bool Ledger::ShareUnsent(TimePoint now) {
 
 void Ledger::OnReturned() {
   for (auto next = entries_.begin(); next != entries_.end();) {
-    if (Held& held = next++->second; held.state == State::kReturning) Erase(held);
+    Held& held = next++->second;
+    if (held.state != State::kReturning) continue;
+    gaps_.OnLetGo(held.entry->id);
+    Erase(held);
   }
 }
 
@@ -282,6 +298,14 @@ std::vector<command::Restore::Item> Ledger::OnGroupRestored() {
     items.push_back({id, held.entry->failures});
   }
   return items;
+}
+
+void Ledger::OnStreamLost(EntryId cursor) {
+  std::vector<EntryId> ids;
+  ids.reserve(entries_.size());
+  for (const auto& [id, held] : entries_) ids.push_back(id);
+  gaps_.OnStreamLost(cursor, ids);
+  jumper_.ForgetTail();
 }
 
 const Ledger::Held* Ledger::Find(EntryId id) const {
@@ -324,6 +348,7 @@ void Ledger::Place(Held& held, State state) {
 void Ledger::Erase(Held& held) {
   const EntryId id = held.entry->id;
   Place(held, State::kReturning);
+  bytes_ -= held.size;
   read_ahead_bytes_ -= held.size;
   recorder_.Cancel(id);
   entries_.erase(id);

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "redisstream/group/acks.h"
+#include "redisstream/group/gaps.h"
+#include "redisstream/group/jumper.h"
 #include "redisstream/group/policy.h"
 #include "redisstream/group/recorder.h"
 #include "redisstream/group/replies.h"
@@ -34,6 +36,7 @@ class Ledger {
     int refusals = 0;                  // Deliveries that did not reach the application.
     bool disowned = false;             // Our lease has lapsed since we got it.
     bool only_copy = false;            // Its group has vanished since, and perhaps the stream too.
+    bool missed = false;               // It has been counted as a gap.
     std::string cause{};               // Of the failure that is being recorded.
     std::string dead_letter_stream{};  // Set while it is being given up.
   };
@@ -80,6 +83,13 @@ class Ledger {
 
   void Disown();
 
+  // What the subscriptions have missed, and the jump that a lagging entry may call for.
+  Gaps& gaps() { return gaps_; }
+  Jumper& jumper() { return jumper_; }
+
+  // Redis no longer has the stream as we knew it, and the group goes on after `cursor`.
+  void OnStreamLost(EntryId cursor);
+
   // The group was recreated with nothing pending. Returns the entries to make pending again.
   std::vector<command::Restore::Item> OnGroupRestored();
 
@@ -100,6 +110,7 @@ class Ledger {
   // How many entries are held and not with daprd, and their size.
   [[nodiscard]] std::size_t read_ahead() const { return entries_.size() - sent_; }
   [[nodiscard]] std::size_t read_ahead_bytes() const { return read_ahead_bytes_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }  // Of all that are held.
   [[nodiscard]] std::size_t dropped_in_a_row() const { return dropped_in_a_row_; }
 
  private:
@@ -108,6 +119,7 @@ class Ledger {
   void Place(Held& held, State state);
   void Erase(Held& held);
   void End(Held& held, Drop drop, TimePoint now);
+  void NoteMissed(Held& held);
   void Postpone(Held& held, Millis wait, std::string cause, TimePoint now);
   [[nodiscard]] command::Record RecordOf(const Held& held, TimePoint now) const;
   [[nodiscard]] bool IsSharable(const Held& held, TimePoint now) const;
@@ -116,12 +128,15 @@ class Ledger {
   Acks& acks_;
   Recorder& recorder_;
   Commands& commands_;
+  Gaps gaps_{policy_};
+  Jumper jumper_;
   bool ordered_ = false;
   std::map<EntryId, Held> entries_;
   std::set<EntryId> unsent_;
   std::optional<EntryId> going_alone_;
   std::map<EntryId, std::string> unburied_;  // Why some entries that await a dead letter ended.
   std::size_t sent_ = 0;
+  std::size_t bytes_ = 0;
   std::size_t read_ahead_bytes_ = 0;
   std::size_t dropped_in_a_row_ = 0;
 };

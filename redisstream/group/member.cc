@@ -6,6 +6,11 @@ namespace {
 constexpr std::size_t kReadAheadBytes = std::size_t{8} << 20;
 constexpr std::size_t kMostUnconfirmedAcks = 10'000;
 
+// In memory, an entry takes this much beside its own bytes. While a reply is parsed, it is there
+// several times.
+constexpr std::size_t kBytesPerEntry = 512;
+constexpr std::size_t kCopiesInAReply = 2;
+
 // For draining, and again for leaving.
 constexpr Millis kLeavingStepLimit = 1500ms;
 
@@ -89,6 +94,7 @@ void Member::AdoptStanding(const Standing& standing, TimePoint now) {
       !has_read_ || standing.restored ? standing.cursor : std::nullopt;
   position_ = cursor.value_or(position_);
   intake_.OnSynced(cursor, standing.last_wake);
+  if (standing.stream_lost) ledger_.OnStreamLost(standing.cursor.value_or(position_));
   if (standing.restored) {
     dispatcher_.OnGroupRestored(standing.now);
     intake_.Restore();
@@ -149,6 +155,13 @@ void Member::OnTaken(Result<Taken> taken, TimePoint now) {
   if (!intake_.OnTaken(std::move(taken), now)) lease_.Doubt();
 }
 
+void Member::OnJumped(const Result<EntryId>& tail) {
+  ledger_.jumper().OnReply(tail.ok() ? std::optional(*tail) : std::nullopt);
+  if (!tail.ok()) return lease_.Doubt();
+  position_ = std::max(position_, *tail);
+  has_read_ = true;
+}
+
 void Member::OnReleased(const Result<Released>& released, TimePoint now) {
   if (!intake_.OnReleased(released, now)) lease_.Doubt();
 }
@@ -177,8 +190,14 @@ void Member::OnAcked(const Result<Acked>& acked, TimePoint now) {
   intake_.lines().OnAcked(*acked->waiting);
 }
 
-TimePoint Member::Advance(TimePoint now, std::int64_t redis_millis) {
+std::size_t Member::memory() const {
+  return ledger_.bytes() + kBytesPerEntry * ledger_.entries().size() +
+         kCopiesInAReply * intake_.awaited_bytes();
+}
+
+TimePoint Member::Advance(TimePoint now, std::int64_t redis_millis, std::size_t memory_room) {
   if (state_ == State::kClosed) return kNever;
+  memory_room_ = memory_room;
   TimePoint wake = Consume(now, redis_millis);
   if (intake_.lines().NoteDepartures(ledger_) || !willing()) acks_.Hurry();
   const bool leased = lease_.held() && now < lease_.end();
@@ -211,6 +230,7 @@ TimePoint Member::Consume(TimePoint now, std::int64_t redis_millis) {
   const bool ready_peers = lease_.standing().ready_peers > 0;
   const bool may_send = willing() && role_.consumes() && now < lease_.end();
   TimePoint wake = dispatcher_.Advance({now, redis_millis, may_send, ready_peers});
+  if (ledger_.jumper().Start(may_send && lease_.held())) commands_.emplace_back(command::Jump{});
   if (role_.state() == Role::State::kStandby)
     wake = std::min(wake, dispatcher_.GiveAnotherChance(settings_.lease, now));
 
@@ -255,12 +275,15 @@ Intake::Demand Member::DemandFor(Intake::Mode mode, const Dispatcher::Load& load
   const std::size_t wanted = read_ahead + load.free;
   const std::size_t room = std::min(wanted - std::min(wanted, ledger_.read_ahead()),
                                     static_cast<std::size_t>(settings_.queue_depth));
+  const std::size_t free_bytes =
+      std::min(kReadAheadBytes - std::min(kReadAheadBytes, ledger_.read_ahead_bytes()),
+               memory_room_ == 0 ? 0 : memory_room_ / kCopiesInAReply + 1);
   return {.mode = mode,
           .lease_held = lease_.held(),
           .lease_end = lease_.end(),
           .room = acks_.unconfirmed().size() > kMostUnconfirmedAcks ? 0 : room,
           .least = (read_ahead + 1) / 2,
-          .free_bytes = kReadAheadBytes - std::min(kReadAheadBytes, ledger_.read_ahead_bytes()),
+          .free_bytes = free_bytes,
           .shares = shares,
           .except = shares ? dispatcher_.JustTimedOut() : std::vector<EntryId>(),
           .keyed = keyed()};

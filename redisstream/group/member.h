@@ -48,16 +48,25 @@ class Member {
   void OnNoReader() { intake_.OnNoReader(); }
   void OnWatched(const Result<News>& news, TimePoint now);
   void OnTaken(Result<Taken> taken, TimePoint now);
+  void OnJumped(const Result<EntryId>& tail);
   void OnReleased(const Result<Released>& released, TimePoint now);
   void OnRestored(const Status& status, TimePoint now);
   void OnRecorded(const command::Record& record, const Result<Recorded>& result, TimePoint now);
   void OnBuried(const command::Bury& bury, const Status& status, TimePoint now);
   void OnAcked(const Result<Acked>& acked, TimePoint now);
 
+  // The gaps that a reply lists. Call this before the reply's own function.
+  void OnGapsListed(const std::vector<Gap>& gaps) {
+    ledger_.gaps().OnListed(gaps, lease_.state() == Lease::State::kJoining);
+  }
+
   // Call this after each event, and then perform and clear `commands`. It returns when it must be
-  // called again, at the latest.
-  TimePoint Advance(TimePoint now, std::int64_t redis_millis);
+  // called again, at the latest. `memory_room` is how much memory() may grow.
+  TimePoint Advance(TimePoint now, std::int64_t redis_millis, std::size_t memory_room = SIZE_MAX);
   Commands& commands() { return commands_; }
+
+  // The bytes that its entries take, with those that it has asked Redis for.
+  [[nodiscard]] std::size_t memory() const;
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const Policy& policy() const { return policy_; }
@@ -94,6 +103,7 @@ class Member {
   bool paused_ = false;
   bool accepts_work_ = true;
   bool noticed_keys_ = false;
+  std::size_t memory_room_ = 0;
   TimePoint deadline_ = kNever;  // Of the present step of leaving.
   TimePoint peer_joined_at_;     // When a sync last found more members that accept work.
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "redisstream/model/annotations.h"
 #include "redisstream/model/text.h"
 
 namespace redisstream {
@@ -33,8 +34,12 @@ std::optional<Drop> Policy::OnArrival(const Entry& entry) const {
 }
 
 std::optional<Drop> Policy::AtItsTurn(const Entry& entry, const Turn& turn) const {
-  if (turn.size > static_cast<std::size_t>(settings_.max_message_bytes))
-    return GiveUp(std::to_string(turn.size) + " bytes is more than maxMessageBytes");
+  const std::size_t size = turn.size + (annotates() ? kAnnotationBytes : 0);
+  if (size > static_cast<std::size_t>(settings_.max_message_bytes)) {
+    return GiveUp(std::to_string(size) + " bytes" +
+                  (annotates() ? ", with the room that annotate takes," : "") +
+                  " is more than maxMessageBytes");
+  }
   if (OutOfAttempts(entry.failures)) {
     return GiveUp(MustGoAlone(entry) ? "its subscriber kept ending while it had this message"
                                      : "no attempts are left");
@@ -46,6 +51,8 @@ std::optional<Drop> Policy::AtItsTurn(const Entry& entry, const Turn& turn) cons
   const Millis age = entry.replayed ? 0ms : turn.age;
   if (settings_.max_lag != kOff && age > settings_.max_lag)
     return Drop{EventKind::kLagged, "older than maxLag"};
+  if (turn.jumped_past && !entry.replayed)
+    return Drop{EventKind::kLagged, "passed by a jump to the tail"};
   // Or an application that comes back after an hour would get that hour's backlog.
   if (IsStale(turn.unreachable) && IsStale(std::max(age, turn.held)))
     return GiveUp("the application was unreachable for longer than staleAfter", EventKind::kStale);

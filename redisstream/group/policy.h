@@ -20,6 +20,11 @@ inline constexpr Millis kLongestUnsent = 500ms;
 std::string DeadLetterStream(const DeliverySettings& settings, std::string_view topic,
                              bool durable);
 
+// daprd publishes an outbox event again as it gets it, so those get no annotations.
+inline bool Annotates(const DeliverySettings& settings) {
+  return settings.annotate && !settings.outbox;
+}
+
 // The end of an entry that does not get handled.
 struct Drop {
   EventKind reason;
@@ -36,6 +41,7 @@ class Policy {
     Millis age;                   // Since the publish, going by the entry's ID.
     Millis held;                  // Since this member got it.
     Millis unreachable;           // How long nobody in the group could have been given it.
+    bool jumped_past = false;     // The group has jumped to a tail at or beyond it.
   };
   // What is known about how fast a member gets through its entries.
   struct Pace {
@@ -55,6 +61,8 @@ class Policy {
   [[nodiscard]] bool failover() const {
     return settings_.subscribe_type == SubscribeType::kFailover;
   }
+  [[nodiscard]] bool annotates() const { return Annotates(settings_); }
+  [[nodiscard]] bool jumps() const { return settings_.max_lag_action == MaxLagAction::kJump; }
   [[nodiscard]] const std::string& topic() const { return topic_; }
 
   // Each of these says whether an entry ends at that point, and how.

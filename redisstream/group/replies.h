@@ -30,6 +30,8 @@ struct Standing {
   std::int64_t now = 0;
   bool lapsed = false;    // Our lease was gone, so others may have taken our entries.
   bool restored = false;  // The group had vanished, and has been recreated.
+  // The group had vanished or gone back, and the newest entry that it had read is gone too.
+  bool stream_lost = false;
   DeliverPolicy policy = DeliverPolicy::kLive;
   bool standby = false;
   bool more = false;  // Abandoned entries are left to deal with.

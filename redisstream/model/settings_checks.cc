@@ -103,7 +103,14 @@ Status CheckDelivery(const Metadata& given, const Settings& settings, Warnings& 
     warnings.push_back("processingTimeout is only " + FormatDuration(settings.processing_timeout) +
                        ": a bare number is milliseconds, and 60s is a minute");
   }
-  if (has("maxLag") && settings.policy.value_or(DeliverPolicy::kLive) != DeliverPolicy::kLive) {
+  const bool live = settings.policy.value_or(DeliverPolicy::kLive) == DeliverPolicy::kLive;
+  // A subscription that asks for a durable policy is not held to its Component's jump.
+  if (settings.max_lag_action == MaxLagAction::kJump && (live || has("maxLagAction"))) {
+    if (!live) return Invalid("maxLagAction: jump applies to deliverPolicy live alone");
+    if (settings.max_lag == kOff && has("maxLagAction"))
+      return Invalid("maxLagAction: jump needs maxLag, which says when to jump");
+  }
+  if (has("maxLag") && !live) {
     warnings.emplace_back("maxLag is ignored: it applies to deliverPolicy live alone");
   }
   return Ok{};

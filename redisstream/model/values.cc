@@ -106,6 +106,7 @@ std::optional<std::int64_t> ParseBytes(std::string_view text) {
   if (unit.empty()) return amount;
   if (unit == "ki" || unit == "kib") return *amount * 1024;
   if (unit == "mi" || unit == "mib") return *amount * 1024 * 1024;
+  if (unit == "gi" || unit == "gib") return *amount * 1024 * 1024 * 1024;
   return {};
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "redisstream/model/cancellation.h"
+#include "redisstream/publish/footprint.h"
 #include "redisstream/subscription/outbox.h"
 #include "redisstream/subscription/publish_gate.h"
 #include "redisstream/upkeep/upkeep.h"
@@ -15,13 +17,15 @@ class Publisher {
   // The references must outlive it. `drained` is called whenever the last publish in progress has
   // ended.
   Publisher(Backend& backend, const Settings& settings, PublishGate& gate, Outbox& outbox,
-            Upkeep& upkeep, std::function<void()> drained);
+            Upkeep& upkeep, MemoryBudget& budget, std::function<void()> drained);
 
   // Succeeds only once Redis has confirmed every message. Those without a delay are stored in
   // order, all or none. An error of kind kUnanswered means that they may have been stored.
-  // After a cancellation, whatever has not been sent to Redis yet is not sent.
+  // With a duplicateWindow, duplicates are left out, and many messages are stored in several steps.
+  // After a cancellation, whatever has not been sent to Redis yet is not sent. `of_bulk` is the
+  // metadata of a bulk publish's request.
   void Publish(const std::string& topic, std::vector<Message> messages, Callback<Ok> done,
-               Cancellation cancellation = {});
+               Cancellation cancellation = {}, const Metadata& of_bulk = {});
 
   [[nodiscard]] bool idle() const { return jobs_.empty(); }
 
@@ -35,14 +39,21 @@ class Publisher {
     TimePoint deadline;
     Cancellation cancellation;
     std::int64_t count = 0;
-    std::size_t bytes = 0;
+    std::size_t bytes = 0;  // What it holds of its topic's share.
     std::vector<StoredMessage> now{};
     std::vector<Scheduled> later{};
+    bool once = false;         // Some of `now` have an identity.
+    std::size_t appended = 0;  // How many of `now` are done.
+    std::int64_t repeats = 0;  // Messages that are the same as earlier ones of the job.
   };
   using JobPtr = std::shared_ptr<Job>;
 
-  Status Prepare(std::vector<Message> messages, Job& job) const;
+  Status Prepare(std::vector<Message> messages, const Metadata& of_bulk,
+                 const MemoryBudget::Share& share, Job& job) const;
+  [[nodiscard]] Status CheckSize(const std::string& topic, const Message& message) const;
   void Store(const JobPtr& job);
+  void OnStored(const JobPtr& job, EventKind kind, std::int64_t count,
+                const Result<std::int64_t>& duplicates);
   void Finish(const JobPtr& job, Status status);
 
   Backend& backend_;
@@ -52,7 +63,8 @@ class Publisher {
   Upkeep& upkeep_;
   std::function<void()> drained_;
   std::unordered_set<JobPtr> jobs_;
-  std::size_t queued_bytes_ = 0;
+  MemoryBudget::Account account_;
+  std::unordered_map<std::string, MemoryBudget::Share> shares_;  // Of topics with jobs.
   Lifetime lifetime_;
 };
 

@@ -25,6 +25,14 @@ class Lane {
   // A request that is not yet sent by `deadline` fails; the default is writeTimeout from now.
   void Send(Request request, Callback<Reply> done, TimePoint deadline = {});
 
+  [[nodiscard]] Millis write_timeout() const { return network_.dialer.reply_timeout; }
+
+  // For a request that is made now. One writeTimeout may pass in waiting for its reply, which
+  // leaves another for sending it again.
+  [[nodiscard]] std::shared_ptr<Resending> AllowResending() const {
+    return std::make_shared<Resending>(Resending{Clock::now() + 2 * write_timeout()});
+  }
+
   // Ends every request soon, with its reply if Redis has one. The lane stays usable.
   void Interrupt();
 

@@ -4,8 +4,9 @@
 
 namespace redisstream {
 
-Feed::Shared::Shared(Backend& backend, const Settings& settings)
-    : readers(backend, static_cast<std::size_t>(settings.max_readers), BlockTime(settings)),
+Feed::Shared::Shared(Backend& backend, const Settings& settings, MemoryBudget& budget)
+    : memory(budget, MemoryBudget::Use::kReading),
+      readers(backend, static_cast<std::size_t>(settings.max_readers), BlockTime(settings)),
       watcher(backend, 2 * BlockTime(settings)) {}
 
 Feed::Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
@@ -17,7 +18,11 @@ Feed::Feed(Backend& backend, const std::string& topic, Settings settings, const 
       member_(settings_, topic, shared.daprd),
       store_(backend, topic, settings_, member, member_.policy().LongestRetryWait()),
       timer_(backend.loop, [this] { Advance(); }),
-      watch_{topic, store_.keys().Wake(settings_.group)} {}
+      watch_{topic, store_.keys().Wake(settings_.group)} {
+  memory_.emplace(shared.memory, [this] { Advance(); });
+  store_.OnGapsListed(
+      lifetime_.Bind([this](const std::vector<Gap>& gaps) { member_.OnGapsListed(gaps); }));
+}
 
 Feed::~Feed() {
   if (watch_.source != nullptr) shared_.watcher.Forget(watch_);
@@ -67,8 +72,12 @@ std::string Feed::fault() const {
 
 // No reply comes, and no handler calls us, from inside a command.
 void Feed::Advance() {
+  if (!memory_) return;
   const TimePoint now = Clock::now();
-  timer_.NoLaterThan(member_.Advance(now, backend_.clock.At(now)));
+  memory_->Hold(member_.memory());
+  timer_.NoLaterThan(member_.Advance(now, backend_.clock.At(now), memory_->Room()));
+  memory_->Hold(member_.memory());
+  memory_->WaitIfSpent();
   for (const Command& command : member_.commands())
     std::visit([this](const auto& one) { Perform(one); }, command);
   member_.commands().clear();
@@ -151,6 +160,13 @@ void Feed::Perform(const command::Take& take) {
              }));
 }
 
+void Feed::Perform(const command::Jump& jump) {
+  store_.Run(jump, Then([this](const Result<EntryId>& tail, TimePoint) {
+               Track(intake_fault_, "jump to the tail", tail);
+               member_.OnJumped(tail);
+             }));
+}
+
 void Feed::Perform(const command::Release& release) {
   store_.Run(release, Then([this](const Result<Released>& released, TimePoint now) {
                Track(intake_fault_, "recover pending entries", released);
@@ -192,7 +208,7 @@ void Feed::Perform(const command::Ack& ack) {
 void Feed::Perform(const command::Send& send) {
   const EntryId id = send.entry->id;
   report()({.kind = EventKind::kDelivered, .id = id, .age = id.AgeAt(backend_.clock.Now())});
-  subscribers_.at(send.to)->Deliver(send.delivery, send.entry);
+  subscribers_.at(send.to)->Deliver(send);
 }
 
 void Feed::Perform(const command::Report& event) const {
@@ -207,6 +223,7 @@ void Feed::Perform(command::Announce announcement) {
     report()({EventKind::kClosed});
     shared_.watcher.Forget(watch_);
     reader_.reset();
+    memory_.reset();
     lifetime_.Renew();
     backend_.loop.Post(lifetime_.Bind([this] { handlers_.closed(); }));
   } else {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "redisstream/group/member.h"
+#include "redisstream/runtime/memory_budget.h"
 #include "redisstream/runtime/readers.h"
 #include "redisstream/runtime/subscriber.h"
 #include "redisstream/runtime/watcher.h"
@@ -24,9 +25,10 @@ class Feed {
 
   // What the feeds of one instance share.
   struct Shared {
-    Shared(Backend& backend, const Settings& settings);
+    Shared(Backend& backend, const Settings& settings, MemoryBudget& budget);
 
     DaprdTraits daprd;
+    MemoryBudget::Account memory;
     Readers readers;
     Watcher watcher;
   };
@@ -69,6 +71,7 @@ class Feed {
   void Perform(const command::Watch& watch);
   void Perform(const command::Unwatch& unwatch);
   void Perform(const command::Take& take);
+  void Perform(const command::Jump& jump);
   void Perform(const command::Release& release);
   void Perform(const command::Restore& restore);
   void Perform(const command::Record& record);
@@ -93,6 +96,7 @@ class Feed {
   Handlers handlers_;
   Member member_;
   GroupStore store_;
+  std::optional<MemoryBudget::Share> memory_;  // Until the feed has closed.
   std::map<SubscriberId, Subscriber*> subscribers_;
   FaultState lease_fault_;
   FaultState read_fault_;

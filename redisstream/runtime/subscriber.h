@@ -11,7 +11,7 @@ class Subscriber {
 
   // It must not call back into the library. At most `concurrency` deliveries are unanswered,
   // apart from hung ones that have been given up.
-  virtual void Deliver(DeliveryId delivery, std::shared_ptr<const Entry> entry) = 0;
+  virtual void Deliver(const command::Send& send) = 0;
 };
 
 }  // namespace redisstream

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "redisstream/model/digest.h"
 #include "redisstream/model/text.h"
 
 namespace redisstream {
@@ -66,6 +67,8 @@ StoredMessage ToDeadLetter(Entry entry, std::string_view topic, std::string_view
   StoredMessage letter(std::move(entry.message), "");
   letter.has_data = entry.has_data;
   letter.other_fields = std::move(entry.other_fields);
+  // A replay deletes the earlier letter only after the entry is back, so that one must not count.
+  if (!entry.replayed) letter.identity = DigestOf(letter.Fields());
   return letter;
 }
 

@@ -4,6 +4,7 @@
 #include "redisstream/group/member.h"
 #include "redisstream/model/backoff.h"
 #include "redisstream/model/text.h"
+#include "redisstream/model/values.h"
 #include "redisstream/store/entries.h"
 #include "redisstream/store/streams.h"
 
@@ -33,6 +34,19 @@ void ReportTallies(const Reporter& report, const Fields& fields) {
   ReportTally(report, fields, "stale", EventKind::kStale, "pending, and held by no living member");
   ReportTally(report, fields, "claimed", EventKind::kClaimed,
               "taken over from a dead member or a foreign consumer");
+}
+
+// lua/group/gaps.lua lists four words for each.
+std::vector<Gap> GapsIn(const Fields& fields) {
+  const std::vector<Reply>& words = fields.List("gaps");
+  std::vector<Gap> gaps;
+  for (std::size_t at = 0; at + 3 < words.size(); at += 4) {
+    const auto serial = ParseInteger(words[at].text);
+    const auto count = ParseInteger(words[at + 3].text);
+    if (!serial || !count) throw MalformedReply("its field gaps lacks a number");
+    gaps.push_back({*serial, words[at + 1].Id(), words[at + 2].Id(), *count});
+  }
+  return gaps;
 }
 
 // It also warns if renewing the lease has just changed the policy.
@@ -104,6 +118,7 @@ ScriptCall GroupStore::Call(std::string_view script) const {
       .With("tenure", identity_->tenure)
       .With("restoration", identity_->restoration);
   if (keyed()) call.With("keyed", true);
+  if (Annotates(settings_)) call.With("annotate", true);
   return call;
 }
 
@@ -119,10 +134,11 @@ ScriptCall GroupStore::LeaseCall(std::string_view script,
 
 template <typename T, typename Decode>
 void GroupStore::Run(ScriptCall& call, Decode decode, Callback<T> done) {
-  const auto parse = [decode, report = report_](Reply& reply) -> Result<T> {
+  const auto parse = [decode, report = report_, identity = identity_](Reply& reply) -> Result<T> {
     const Fields fields(reply);
     if (fields.Flag("outdated")) return Error{ErrorKind::kOutdated, "the group has changed"};
     ReportTallies(report, fields);
+    if (const std::vector<Gap> gaps = GapsIn(fields); !gaps.empty()) identity->gaps_listed(gaps);
     return decode(fields, report);
   };
   call.Run(backend_.router.control(), parse, std::move(done));
@@ -165,6 +181,7 @@ void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
         .now = fields.Number("now"),
         .lapsed = fields.Flag("lapsed"),
         .restored = !restoration.empty() && restoration != identity->restoration,
+        .stream_lost = fields.Flag("stream_lost"),
         .policy = PolicyIn(report, fields),
         .standby = fields.Flag("standby"),
         .more = fields.Flag("more"),
@@ -220,6 +237,7 @@ void GroupStore::Run(const command::Leave& leave, Callback<Left> done) {
 // The read travels with its audit, its tail and its check, so that they cost one round trip.
 void GroupStore::Run(const command::Read& read, Lane& lane, Cancellation cancellation,
                      Callback<Batch> done) {
+  if (Annotates(settings_)) return ReadInScript(read, std::move(cancellation), std::move(done));
   std::optional<Request> request;
   int answers = 0;
   const auto add = [&](const std::vector<std::string_view>& words) {
@@ -259,6 +277,32 @@ void GroupStore::Run(const command::Read& read, Lane& lane, Cancellation cancell
   // A read that waits for a connection must still be sent within the lease.
   const TimePoint deadline = read.block == kOff ? Clock::now() + BlockTime(settings_) : TimePoint();
   lane.Send(std::move(*request), decode, deadline);
+}
+
+// Like any script it is fenced by the syncs, so it travels on their connection.
+void GroupStore::ReadInScript(const command::Read& read, Cancellation cancellation,
+                              Callback<Batch> done) {
+  const auto decode = [](const Fields& fields, const Reporter&) {
+    return Batch{EntriesIn(fields.List("entries")), fields.Flag("woken"),
+                 fields.IdIfAny("first_pending"), fields.Id("tail")};
+  };
+  Run(Call("read")
+          .With("count", read.count)
+          .With("wakeable", read.wakeable)
+          .With("check", read.check != command::Read::Check::kNobody)
+          .With("check_everyone", read.check == command::Read::Check::kEveryone)
+          .With("after", read.after)
+          .Unless(std::move(cancellation)),
+      decode, std::move(done));
+}
+
+void GroupStore::Run(const command::Jump& /*jump*/, Callback<EntryId> done) {
+  const auto decode = [](const Fields& fields, const Reporter& report) {
+    ReportTally(report, fields, "lagged", EventKind::kLagged, "passed by a jump to the tail");
+    return fields.Id("tail");
+  };
+  ScriptCall call = Call("jump");
+  Run(call, decode, std::move(done));
 }
 
 void GroupStore::Run(const command::Take& take, Callback<Taken> done) {

@@ -2,6 +2,7 @@
 
 #include "redisstream/group/commands.h"
 #include "redisstream/group/replies.h"
+#include "redisstream/model/gap.h"
 #include "redisstream/store/backend.h"
 #include "redisstream/store/keys.h"
 #include "redisstream/store/script_call.h"
@@ -25,11 +26,16 @@ class GroupStore {
   // It gets a suffix if a sync finds that another process has taken it.
   [[nodiscard]] const std::string& member() const { return identity_->name; }
 
+  // Under `annotate`, `listed` gets the gaps in each reply, just before that reply is handed on.
+  using GapsListed = std::function<void(const std::vector<Gap>&)>;
+  void OnGapsListed(GapsListed listed) { identity_->gaps_listed = std::move(listed); }
+
   void Run(const command::Join& join, Callback<Joined> done);
   void Run(const command::Sync& sync, Callback<Standing> done);
   void Run(const command::Leave& leave, Callback<Left> done);
   void Run(const command::Read& read, Lane& lane, Cancellation cancellation, Callback<Batch> done);
   void Run(const command::Take& take, Callback<Taken> done);
+  void Run(const command::Jump& jump, Callback<EntryId> done);
   void Run(const command::Release& release, Callback<Released> done);
   void Run(const command::Restore& restore, Callback<Ok> done);
   void Run(const command::Record& record, Callback<Recorded> done);
@@ -45,6 +51,7 @@ class GroupStore {
     std::string tenure{};         // When our lease was last taken, rather than renewed.
     std::string restoration{};    // When the group was last created, as far as we know.
     std::string other_profile{};  // The peer's that we last warned of.
+    GapsListed gaps_listed{};
   };
 
   [[nodiscard]] ScriptCall Call(std::string_view script) const;
@@ -53,6 +60,7 @@ class GroupStore {
   [[nodiscard]] bool keyed() const { return settings_.subscribe_type == SubscribeType::kKeyShared; }
   template <typename T, typename Decode>
   void Run(ScriptCall& call, Decode decode, Callback<T> done);
+  void ReadInScript(const command::Read& read, Cancellation cancellation, Callback<Batch> done);
   void Send(Request request, Callback<Ok> done);
 
   Backend& backend_;

@@ -18,6 +18,8 @@ class TopicKeys {
   [[nodiscard]] std::string Retries(std::string_view group) const { return Key("retries", group); }
   [[nodiscard]] std::string Notes(std::string_view group) const { return Key("notes", group); }
   [[nodiscard]] std::string Wake(std::string_view group) const { return Key("wake", group); }
+  [[nodiscard]] std::string Seen(std::string_view identity) const { return Key("seen", identity); }
+  [[nodiscard]] std::string Receipt(std::string_view name) const { return Key("receipt", name); }
 
   // The keys of each family of scripts, in the order that they expect.
   [[nodiscard]] std::vector<std::string> ForTopic() const { return {topic_, State()}; }

@@ -1,34 +1,28 @@
 #include "redisstream/store/schedule.h"
 
 #include "redisstream/store/keys.h"
-#include "redisstream/store/script_call.h"
+#include "redisstream/store/once.h"
 
 namespace redisstream {
 
-std::span<Scheduled> FirstStepOf(std::span<Scheduled> messages) {
-  constexpr std::size_t kMostMessages = 500;  // Each takes five arguments.
-  constexpr std::size_t kMostBytes = std::size_t{4} << 20;
-  std::size_t count = 0;
-  std::size_t bytes = 0;
-  while (count < messages.size() && count < kMostMessages && bytes < kMostBytes) {
-    const StoredMessage& message = messages[count++].message;
-    bytes += message.data.size() + message.metadata.size();
-  }
-  return messages.first(count);
-}
-
 void Schedule(Backend& backend, const std::string& topic, std::span<Scheduled> messages,
-              const Cancellation& cancellation, Callback<NextDue> done) {
-  ScriptCall call("schedule", TopicKeys(topic).ForSchedule());
+              Millis duplicate_window, const Cancellation& cancellation,
+              Callback<StoredStep> done) {
+  OnceCall once(backend, "schedule", TopicKeys(topic).ForSchedule(), duplicate_window);
   for (Scheduled& scheduled : messages) {
-    call.Item(scheduled.delay.absolute ? "at" : "after")
+    once.Item(once.Seen(scheduled.message.identity))
+        .Item(scheduled.delay.absolute ? "at" : "after")
         .Item(std::to_string(scheduled.delay.millis))
         .Item(std::move(scheduled.message.data))
         .Item(std::move(scheduled.message.metadata))
         .Item(std::move(scheduled.message.origin));
   }
-  const auto parse = [](Reply& reply) { return Fields(reply).NumberIfAny("next_due"); };
-  call.Unless(cancellation).Run(backend.router.data(), parse, std::move(done));
+  const auto parse = [](Reply& reply) {
+    const Fields fields(reply);
+    return StoredStep{fields.NumberIfAny("next_due"), fields.Number("duplicates")};
+  };
+  once.Unless(cancellation);
+  once.RunOnce(parse, std::move(done));
 }
 
 void Produce(Backend& backend, const std::string& topic, Callback<NextDue> done) {

@@ -18,13 +18,15 @@ struct Scheduled {
 // When the topic's next message is due, by Redis's clock.
 using NextDue = std::optional<std::int64_t>;
 
-// The first of these messages: as many as Redis can store in one short step, and at least one.
-std::span<Scheduled> FirstStepOf(std::span<Scheduled> messages);
+struct StoredStep {
+  NextDue next_due;
+  std::int64_t duplicates = 0;
+};
 
-// Stores the messages in one step, and moves from them. With none, it only checks that the topic
-// could take some.
+// Stores the messages in one step, leaving out duplicates, and moves from them. The step is sent
+// again if its reply is lost. With no messages, it only checks that the topic could take some.
 void Schedule(Backend& backend, const std::string& topic, std::span<Scheduled> messages,
-              const Cancellation& cancellation, Callback<NextDue> done);
+              Millis duplicate_window, const Cancellation& cancellation, Callback<StoredStep> done);
 
 // Moves a bounded number of due messages into the stream, and reports them as published.
 void Produce(Backend& backend, const std::string& topic, Callback<NextDue> done);

@@ -39,8 +39,11 @@ const Script& Load(std::string_view name) {
 }  // namespace
 
 ScriptCall::ScriptCall(std::string_view name, std::vector<std::string> keys)
-    : script_(Load(name)), words_(std::move(keys)) {
-  words_.insert(words_.begin(), std::to_string(words_.size()));
+    : script_(Load(name)), keys_(std::move(keys)) {}
+
+std::size_t ScriptCall::AddKey(std::string key) {
+  keys_.push_back(std::move(key));
+  return keys_.size();
 }
 
 ScriptCall& ScriptCall::With(std::string_view name, std::string value) {
@@ -59,12 +62,22 @@ ScriptCall& ScriptCall::Unless(Cancellation cancellation) {
   return *this;
 }
 
+ScriptCall& ScriptCall::Resent(std::shared_ptr<Resending> resending) {
+  resending_ = std::move(resending);
+  return *this;
+}
+
 Request ScriptCall::ToRequest() {
   words_.emplace_back();
-  std::move(items_.begin(), items_.end(), std::back_inserter(words_));
-  std::string key = words_[1];
-  Request request(std::move(key), script_, std::move(words_));
+  std::vector<std::string> arguments;
+  arguments.reserve(1 + keys_.size() + words_.size() + items_.size());
+  arguments.push_back(std::to_string(keys_.size()));
+  for (std::vector<std::string>* part : {&keys_, &words_, &items_})
+    std::move(part->begin(), part->end(), std::back_inserter(arguments));
+  std::string key = arguments[1];
+  Request request(std::move(key), script_, std::move(arguments));
   request.cancellation = std::move(cancellation_);
+  request.resending = std::move(resending_);
   return request;
 }
 

@@ -21,12 +21,17 @@ class ScriptCall {
     return With(name, std::to_string(number));
   }
   ScriptCall& Item(std::string value);
+
+  // Adds a key, and returns its place in KEYS.
+  std::size_t AddKey(std::string key);
+
   ScriptCall& Unless(Cancellation cancellation);
+  ScriptCall& Resent(std::shared_ptr<Resending> resending);  // Only if running twice is harmless.
 
   // This spends the call.
   Request ToRequest();
 
-  // Gives `done` what `parse` makes of the reply. An unanswered call is not sent again.
+  // Gives `done` what `parse` makes of the reply. By default an unanswered call is not sent again.
   template <typename T, typename Parse>
   void Run(Lane& lane, Parse parse, Callback<T> done) {
     lane.Send(ToRequest(), [parse, done = std::move(done)](Result<Reply> reply) {
@@ -40,9 +45,11 @@ class ScriptCall {
 
  private:
   const Script& script_;
+  std::vector<std::string> keys_;
   std::vector<std::string> words_;
   std::vector<std::string> items_;
   Cancellation cancellation_;
+  std::shared_ptr<Resending> resending_;
 };
 
 }  // namespace redisstream

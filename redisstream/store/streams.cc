@@ -1,6 +1,7 @@
 #include "redisstream/store/streams.h"
 
 #include "redisstream/store/keys.h"
+#include "redisstream/store/once.h"
 #include "redisstream/store/script_call.h"
 
 namespace redisstream {
@@ -41,6 +42,16 @@ Status Confirmed(const Result<Reply>& reply) {
   return Ok{};
 }
 
+// The janitor makes up for a trim that fails, and reports its own failure.
+void TrimAfter(Lane& lane, const std::string& topic, std::span<const Limit> limits,
+               TimePoint deadline) {
+  for (const Limit& limit : limits) {
+    lane.Send(
+        {topic, {"XTRIM", topic, limit.rule, "~", limit.threshold}}, [](const Result<Reply>&) {},
+        deadline);
+  }
+}
+
 Tail ToTail(Reply& reply) {
   const Fields fields(reply);
   return {fields.Id("tail"), fields.Number("now")};
@@ -75,19 +86,35 @@ void Append(Backend& backend, const std::string& topic, const std::vector<Stored
   lane.Send(
       std::move(request),
       [done = std::move(done)](const Result<Reply>& reply) { done(Confirmed(reply)); }, deadline);
-  for (std::size_t i = trims_itself ? 1 : 0; i < trims.size(); ++i) {
-    // The janitor makes up for a trim that fails, and reports its own failure.
-    lane.Send(
-        {topic, {"XTRIM", topic, trims[i].rule, "~", trims[i].threshold}},
-        [](const Result<Reply>&) {}, deadline);
+  TrimAfter(lane, topic, std::span(trims).subspan(trims_itself ? 1 : 0), deadline);
+}
+
+void AppendOnce(Backend& backend, const std::string& topic, std::span<StoredMessage> messages,
+                Millis duplicate_window, const UpkeepSettings& limits, TimePoint deadline,
+                Callback<std::int64_t> done, Cancellation cancellation) {
+  OnceCall once(backend, "append", {topic}, duplicate_window);
+  for (StoredMessage& message : messages) {
+    once.Item(once.Seen(message.identity))
+        .Item(std::move(message.data))
+        .Item(std::move(message.metadata))
+        .Item(std::move(message.origin));
   }
+  const std::vector<Limit> trims = LimitsNow(limits, backend.clock);
+  const bool trims_itself = messages.size() == 1 && !trims.empty();
+  if (trims_itself)
+    once.With("trim_rule", std::string(trims[0].rule)).With("trim_threshold", trims[0].threshold);
+  once.Unless(std::move(cancellation));
+  const auto parse = [](Reply& reply) { return Fields(reply).Number("duplicates"); };
+  once.RunOnce(parse, std::move(done), deadline);
+  TrimAfter(backend.router.data(), topic, std::span(trims).subspan(trims_itself ? 1 : 0), deadline);
 }
 
 void AppendDeadLetter(Backend& backend, const std::string& stream, const StoredMessage& letter,
                       Callback<Ok> done) {
-  ScriptCall call("bury", TopicKeys(stream).ForTopic());
-  for (const std::string_view word : letter.Fields()) call.Item(std::string(word));
-  call.Run(backend.router.data(), std::move(done));
+  OnceCall once(backend, "bury", TopicKeys(stream).ForTopic(), kOff);
+  once.WantReceipt(letter.identity);
+  for (const std::string_view word : letter.Fields()) once.Item(std::string(word));
+  once.RunOnce([](const Reply&) { return Ok{}; }, std::move(done));
 }
 
 }  // namespace redisstream

@@ -16,12 +16,13 @@ std::string Refusal(const Error& error) {
 
 }  // namespace
 
-Feeds::Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers)
+Feeds::Feeds(Backend& backend, const Settings& settings, MemoryBudget& budget, std::string member,
+             Handlers handlers)
     : backend_(backend),
       settings_(settings),
       member_(std::move(member)),
       handlers_(std::move(handlers)),
-      shared_(backend, settings) {}
+      shared_(backend, settings, budget) {}
 
 Result<Settings> Feeds::SettingsFor(const std::string& topic, const Metadata& metadata) {
   if (const Status name = CheckTopicName(topic); !name.ok()) return name.error();

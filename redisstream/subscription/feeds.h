@@ -20,8 +20,9 @@ class Feeds {
     std::function<void()> emptied;
   };
 
-  // `settings` must outlive this.
-  Feeds(Backend& backend, const Settings& settings, std::string member, Handlers handlers);
+  // The references must outlive this.
+  Feeds(Backend& backend, const Settings& settings, MemoryBudget& budget, std::string member,
+        Handlers handlers);
 
   // A subscription with a bad value delivers nothing, and says so in the log and in Problem(). So
   // does one whose settings clash with an open sibling's, until that sibling closes.

@@ -87,11 +87,11 @@ void Upkeep::FeedClosed(const std::string& topic) {
 
 // A topic that Redis refuses must not be registered: the manager could neither visit nor unlist it.
 void Upkeep::ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
-                         const Callback<Ok>& done, const Cancellation& cancellation) {
+                         const Callback<std::int64_t>& done, const Cancellation& cancellation) {
   const auto job =
       std::make_shared<Scheduling>(Scheduling{topic, std::move(messages), done, cancellation});
-  Schedule(backend_, topic, {}, cancellation,
-           lifetime_.Bind([this, job](const Result<NextDue>& checked) {
+  Schedule(backend_, topic, {}, kOff, cancellation,
+           lifetime_.Bind([this, job](const Result<StoredStep>& checked) {
              checked.ok() ? RegisterAndSchedule(job) : job->done(BeforeStoring(checked.error()));
            }));
 }
@@ -108,14 +108,17 @@ void Upkeep::RegisterAndSchedule(const std::shared_ptr<Scheduling>& job) {
 // Each step waits for the one before, so Redis serves others in between, and a failure leaves no
 // gap.
 void Upkeep::ScheduleRest(const std::shared_ptr<Scheduling>& job) {
-  const std::span<Scheduled> step = FirstStepOf(std::span(job->messages).subspan(job->stored));
-  const auto stored = lifetime_.Bind([this, job, count = step.size()](const Result<NextDue>& due) {
-    if (!due.ok()) return job->done(AfterStoring(job->stored, due.error()));
+  const auto rest = std::span(job->messages).subspan(job->stored);
+  const std::size_t count = CountForOneStep(rest, &Scheduled::message);
+  const auto stored = lifetime_.Bind([this, job, count](const Result<StoredStep>& step) {
+    if (!step.ok()) return job->done(AfterStoring(job->stored, step.error()));
     job->stored += count;
+    job->duplicates += step->duplicates;
     if (job->stored < job->messages.size()) return ScheduleRest(job);
-    RegisterScheduled(job, *due);
+    RegisterScheduled(job, step->next_due);
   });
-  Schedule(backend_, job->topic, step, job->cancellation, stored);
+  Schedule(backend_, job->topic, rest.first(count), settings_.duplicate_window, job->cancellation,
+           stored);
 }
 
 // With no manager nothing is produced, so that disableManager means what it says.
@@ -124,7 +127,7 @@ void Upkeep::RegisterScheduled(const std::shared_ptr<Scheduling>& job, NextDue d
     if (!managed.ok()) return job->done(Error{ErrorKind::kUnanswered, managed.error().message});
     if (!*managed) OnUnmanaged();
     if (*managed && due) stand_in_.Cover(job->topic, *due);
-    job->done(Ok{});
+    job->done(job->duplicates);
   }));
 }
 

@@ -24,9 +24,9 @@ class Upkeep {
   void BuriedIn(const std::string& stream) { announcer_.BuriedIn(stream); }
 
   // Keeps messages in Redis until the manager produces them. Many are stored in several steps, and
-  // a failure leaves those of the earlier steps.
+  // a failure leaves those of the earlier steps. `done` gets the number of duplicates.
   void ScheduleAll(const std::string& topic, std::vector<Scheduled> messages,
-                   const Callback<Ok>& done, const Cancellation& cancellation);
+                   const Callback<std::int64_t>& done, const Cancellation& cancellation);
 
   // Stops standing for manager, and gives up that lease. `done` follows all earlier resignations.
   void Resign(Callback<Ok> done);
@@ -44,9 +44,10 @@ class Upkeep {
   struct Scheduling {
     std::string topic;
     std::vector<Scheduled> messages;
-    Callback<Ok> done;
+    Callback<std::int64_t> done;
     Cancellation cancellation;
     std::size_t stored = 0;
+    std::int64_t duplicates = 0;
   };
 
   void OnUnmanaged();

@@ -125,7 +125,7 @@ def test_a_destroyed_group_is_restored_with_its_lines(redis, member):
     ack_in_turn(redis, subscription, ["a:1", "a:2"])
 
 
-@pytest.mark.parametrize("command", [["group delete"], ["group reset", "--to", "end"]], ids=len)
+@pytest.mark.parametrize("command", [["group delete"], ["group reset", "--to", "tail"]], ids=len)
 def test_an_operators_change_leaves_no_index(rig, redis, member, command):
     client = member()
     hold_front(redis, client)

@@ -138,7 +138,7 @@ def test_a_dead_letter_frees_its_key_and_its_replay_waits_for_the_running_one(ri
     running = subscription.next()
     assert [letter["data"] for letter in dead_letters(redis)] == ["a:0"]
 
-    Operator(rig, redis)("dead-letters replay", TOPIC, "--yes")
+    Operator(rig, redis)("dead-letters replay", TOPIC)
     wait_until(lambda: redis.client.zcount(keyed.RETRIES, 1, "+inf"), "the replay to be put off")
     assert subscription.texts == ["a:0", "a:1"]
     running.ack()
@@ -184,4 +184,4 @@ def test_a_key_that_gives_no_order_gets_one_notice(redis, replica, settings, not
         subscription.next()
     subscription.close()
     client.component.wait_for_event("closed")
-    assert len(client.component.events("notice", "key_shared")) == notices
+    assert len(client.component.events("notice", "set subscribeType to key_shared")) == notices

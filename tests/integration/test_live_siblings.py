@@ -95,3 +95,14 @@ def test_any_other_difference_is_a_bad_subscription_value(pubsub, component):
     pubsub.bulk_publish("book", streams.numbered(10))
     assert good.wait_for("m10") == streams.numbered(10)
     assert (bad.texts, bad.ended) == ([], None)
+
+
+def test_a_stream_that_is_about_to_close_gets_nothing_from_after_its_successor_opened(
+    connect, component
+):
+    pubsub = connect(component, deliverPolicy="live")
+    closing = pubsub.subscribe("book", handler=None)
+    successor = pubsub.subscribe("book", wait=False)
+    pubsub.bulk_publish("book", streams.numbered(8))
+    assert successor.wait_for("m8") == streams.numbered(8)
+    assert closing.texts == []

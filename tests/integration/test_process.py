@@ -31,7 +31,16 @@ def test_help_names_each_flag_and_its_variable(rig):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--nonsense", "--log-level=loud", "--log-format=xml", "--socket-mode=0999"]
+    "flag",
+    [
+        "--nonsense",
+        "--log-level=loud",
+        "--log-format=xml",
+        "--socket-mode=0999",
+        "--memory-budget=lots",
+        "--memory-budget=128",
+        "--memory-budget=-5Mi",
+    ],
 )
 def test_a_bad_flag_is_named(rig, flag):
     result = run(rig, flag)

@@ -39,8 +39,8 @@ class Daprd {
   // A subscription's stream from the component.
   struct Stream : Subscriber {
     Stream(Daprd& owner, std::size_t index) : daprd(owner), subscription(index) {}
-    void Deliver(DeliveryId delivery, std::shared_ptr<const Entry> entry) override {
-      daprd.OnDelivery(*this, delivery, *entry);
+    void Deliver(const command::Send& send) override {
+      daprd.OnDelivery(*this, send.delivery, *send.entry);
     }
     [[nodiscard]] SubscriberId id() const { return static_cast<SubscriberId>(subscription + 1); }
 

@@ -63,8 +63,8 @@ void Pod::Start() {
   Life& life = lives_.emplace_back();
   process_ = &life.loop.impl();
   *process_ = {name_, index_, &network_};
-  auto created = Client::Create(life.loop, Reporter(*this, {"pubsub"}), ComponentSettings(),
-                                "dapr-rs:" + name_);
+  auto created = Client::Create(life.loop, life.budget, Reporter(*this, {"pubsub"}),
+                                ComponentSettings(), "dapr-rs:" + name_);
   if (!created.ok()) Abandon(created.error().message);
   life.client = std::move(*created);
   life.daprd = std::make_unique<Daprd>(record_, scenario_, process(), client(),

@@ -58,3 +58,8 @@ def circuit_breaker(failures, timeout, pubsub="pubsub"):
 def shipped(name):
     """The resource in a file of deploy/components."""
     return yaml.safe_load((ROOT / "deploy/components" / name).read_text())
+
+
+def shipped_settings(file):
+    """The settings of a Component in deploy/components."""
+    return {item["name"]: item["value"] for item in shipped(file)["spec"]["metadata"]}

@@ -60,6 +60,7 @@ class Transcript {
   static std::string Text(const command::Unwatch&) { return "unwatch"; }
   static std::string Text(const command::CancelRead&) { return "cancel"; }
   static std::string Text(const command::Take&) { return "take"; }
+  static std::string Text(const command::Jump&) { return "jump"; }
   static std::string Text(const command::Release&) { return "release"; }
   static std::string Text(const command::Restore&) { return "restore"; }
   static std::string Text(const command::Ack&) { return "xack"; }

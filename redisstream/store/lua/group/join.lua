@@ -84,6 +84,7 @@ elseif leases[me] and not repeated then
   -- An earlier process of this name has died without leaving.
   for _, entry in ipairs(pending(me, BATCH)) do note_interruption(entry[1]) end
 end
+start_gaps(not found or (live and alone and not repeated))
 -- Last, since a script that fails keeps its writes, and this one says that the joining is done.
 renew(leases, alone)
 if not alone then wake_one() end

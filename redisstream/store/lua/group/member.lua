@@ -15,8 +15,13 @@ local function tally(kind, id, count)
   result[kind .. '_id'] = result[kind .. '_id'] or id
 end
 
--- What a member's script returns. Each has all of the tallies.
-local function reply()
+--#include gaps
+
+-- What a member's script returns. Each has all of the tallies, and the latest gaps. `unread_loss` counts
+-- entries that were trimmed ahead of the cursor, whose gap is listed at its place by reading.lua.
+local function reply(unread_loss, near_id)
+  report_gaps()
+  if unread_loss then tally('trimmed', near_id, unread_loss) end
   for _, kind in ipairs({'trimmed', 'stale', 'claimed', 'skipped'}) do tally(kind, false, 0) end
   result.outdated = false
   return record(result)

@@ -55,6 +55,8 @@ local total, news = pending_count(group), news_of_restoration()
 local thorough = flag('thorough') or not total or news ~= false or result.lapsed
 local found = thorough and find_group(group)
 local durable = renew(leases, alone)
+local went_back = thorough and (not found or news ~= false or is_before(found.cursor, args.position))
+result.stream_lost = went_back and not call('XRANGE', stream, args.position, args.position)[1]
 if thorough then
   found = repair_group(found, news, durable)
   total = found.pending
@@ -67,7 +69,7 @@ call('XGROUP', 'DELCONSUMER', wake, group, me)
 sweep(leases, durable, total)
 if thorough then audit(stream_info(), found) end
 result.quick_syncs = thorough and cost_of_xinfo() or 0
-tally('trimmed', result.cursor or args.position, collect_loss(group))
+local unread_loss = collect_loss(group)
 
 result.standby = false
 if flag('failover') then
@@ -99,4 +101,4 @@ if result.parked then
   write_lease(me, leases[me])
   write_group_state(group, result.policy, last_expiry(leases), args.threshold)
 end
-return reply()
+return reply(unread_loss, result.cursor or args.position)

@@ -3,6 +3,7 @@
 --#include taking
 --#include lining
 --#include audit_ahead
+--#include reading
 if not is_up_to_date() then return refusal() end
 local steps = 200 -- Entries that this run may still look at.
 local PAGE = 10 -- Redis cannot limit a read in bytes.
@@ -98,8 +99,10 @@ if caught_up then
   -- Retries take turns with new entries. What was freed or handed back goes before both.
   take_due((flag('probe') or flag('new_first')) and 0 or now)
   if args.read_after and has_room() then
-    audit_ahead_of(group, args.read_after)
+    local info = flag('annotate') and stream_info()
+    if info then list_trimmed(info) else audit_ahead_of(group, args.read_after) end
     result.stopped_by = read_new()
+    if info and result.cursor then note_read(info) end
   end
   if flag('new_first') then take_due(now) end
 end

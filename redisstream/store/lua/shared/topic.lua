@@ -15,7 +15,7 @@ local function write_group_state(group, policy, ends, threshold)
 end
 
 local function forget_group_state(group)
-  call('HDEL', state, 'group:' .. group, 'lost:' .. group, 'skipped:' .. group)
+  call('HDEL', state, 'group:' .. group, 'lost:' .. group, 'skipped:' .. group, 'gaps:' .. group)
 end
 
 -- Remembers a live group's last skip for `inspect`. A reset to `undo_id` brings the entries back.

@@ -16,5 +16,5 @@ end
 
 if exists then call('XGROUP', 'DESTROY', stream, group) end
 forget_group_state(group)
-call('UNLINK', members, retries, wake, notes)
+call('UNLINK', members, retries, wake, notes, lines)
 return record{destroyed = exists and record{pending = held[1], oldest_pending = held[2]}}

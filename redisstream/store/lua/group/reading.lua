@@ -1,0 +1,42 @@
+-- For scripts that move the cursor of a group whose members use `annotate`. Nothing can be trimmed
+-- between their steps, so each gap is listed at its place before the cursor passes it.
+--#include member
+--#include loss
+
+-- Redis 6.2 does not count a stream's entries, but IDs within one millisecond have no holes.
+local function shows_hole(info, cursor)
+  if info.added or not info.first or string.find(info.first, '%-0$') then return false end
+  return is_before(cursor, id_before(info.first))
+end
+
+-- Lists what was trimmed ahead of the cursor, whoever has counted or reported it. The cursor is at
+-- or beyond the checkpoint, so while that entry is left there is no need to look for the group.
+local function list_trimmed(info)
+  local gaps, loss = read_gaps(), read_loss(group)
+  if not gaps then return end
+  if loss.total == gaps.listed and loss.checkpoint and not is_trimmed(info, loss.checkpoint.cursor) then return end
+  local found = find_group(group)
+  if not found then return end
+  audit(info, found)
+  local total = read_loss(group).total
+  local count = total - (gaps.listed <= total and gaps.listed or 0)
+  if count == 0 and shows_hole(info, found.cursor) then count = 1 end
+  if count == 0 and total == gaps.listed then return end
+  gaps.listed = total
+  if count == 0 then return write_gaps(gaps) end
+  add_gap(gaps, found.cursor, info.first and id_before(info.first) or info.last, count)
+end
+
+-- Moves the checkpoint past a read, so that the next gap is found even where Redis's own count of
+-- read entries is missing or has fallen back. `entries` may be left out, which only takes longer.
+local function note_read(info, entries)
+  local loss = read_loss(group)
+  local before = loss.checkpoint
+  if not (entries and before and id_of_next_entry(before.cursor) == entries[1][1]) then
+    return add_loss(info, find_group(group), 0)
+  end
+  local cursor = entries[#entries][1]
+  local read = read_by_stream(info, cursor) or before.read and before.read + #entries or nil
+  loss.checkpoint = new_checkpoint(info, cursor, read)
+  write_loss(group, loss)
+end
