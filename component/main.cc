@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
+#include <span>
 
 #include "component/cli/commands.h"
+#include "component/launcher.h"
 #include "component/process.h"
 #include "redisstream/io/system.h"
 #include "redisstream/model/text.h"
@@ -113,7 +115,8 @@ CLI::Option* AddParameter(CLI::App& app, const cli::Parameter& parameter) {
     return app.add_option(name, **text, help)->required(required)->check(filled);
   }
   return app.add_option(name, *std::get<std::vector<std::string>*>(target), help)
-      ->allow_extra_args(false);
+      ->allow_extra_args(!name.starts_with('-'))
+      ->required(required);
 }
 
 // The command that is typed puts its action in `run`.
@@ -129,6 +132,25 @@ void AddCommand(CLI::App& parent, const cli::Command& command,  // NOLINT(misc-n
   }
 }
 
+// CLI11 reads a word such as [a,b] as a list, so the command is taken from the end of `words`.
+void AddRunCommand(CLI::App& parent, const Options& options, std::span<char*> words,
+                   std::function<int()>& run) {
+  CLI::App& app =
+      *parent.add_subcommand("run", "Run dapr or daprd, and serve it for as long as it runs");
+  app.fallthrough()->positionals_at_end();
+  app.footer(
+      "It takes the flags that `dapr-redisstream --help` lists, and makes its own socket folder.");
+  const CLI::Option* command = app.add_option("COMMAND", "After --, such as: dapr run -f .")
+                                   ->required()
+                                   ->expected(1, -1)
+                                   ->allow_extra_args();
+  app.callback([&app, &options, &run, command, words] {
+    const auto typed =
+        words.last(static_cast<std::size_t>(std::ranges::count(app.parse_order(), command)));
+    run = [&options, typed] { return Launch(options, {typed.begin(), typed.end()}); };
+  });
+}
+
 int Main(int argc, char** argv) {
   CLI::App app(
       "A Dapr pluggable pub/sub component on Redis Streams. With no command, it serves daprd.",
@@ -138,6 +160,7 @@ int Main(int argc, char** argv) {
   AddFlags(app, options);
   cli::Arguments arguments;
   std::function<int()> run = [&] { return Serve(options); };
+  AddRunCommand(app, options, {argv, static_cast<std::size_t>(argc)}, run);
   for (const cli::Command& command : cli::Commands(arguments)) AddCommand(app, command, run);
   app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);

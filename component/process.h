@@ -4,7 +4,7 @@
 
 namespace redisstream {
 
-// Serves daprd until SIGTERM or SIGINT, and returns the exit status.
+// Serves daprd until SIGTERM, SIGINT or SIGHUP, and returns the exit status.
 int Serve(const Options& options);
 
 }  // namespace redisstream

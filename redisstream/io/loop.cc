@@ -5,6 +5,7 @@
 #include <asio/steady_timer.hpp>
 #include <csignal>
 
+#include "redisstream/io/hang_up.h"
 #include "redisstream/io/loop_impl.h"
 
 namespace redisstream {
@@ -40,7 +41,10 @@ void Loop::RunNow(const std::function<void()>& handler) {
 }
 
 void Loop::OnTerminate(std::function<void()> handler) {
-  if (!impl_->signals) impl_->signals.emplace(impl_->context, SIGTERM, SIGINT);
+  if (!impl_->signals) {
+    impl_->signals.emplace(impl_->context, SIGTERM, SIGINT);
+    if (!IgnoresHangUp()) impl_->signals->add(SIGHUP);
+  }
   impl_->signals->async_wait(
       impl_->Locked([this, handler = std::move(handler)](std::error_code error, int) {
         if (error) return;

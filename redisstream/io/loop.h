@@ -28,7 +28,7 @@ class Loop {
   // the cost of waking the loop. A handler must not call this.
   void RunNow(const std::function<void()>& handler);
 
-  // Calls `handler` at each SIGTERM or SIGINT.
+  // Calls `handler` at each SIGTERM or SIGINT, and at SIGHUP unless that is ignored.
   void OnTerminate(std::function<void()> handler);
 
   // How many timers and sockets exist. After a clean shutdown there are none.
