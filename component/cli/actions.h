@@ -5,8 +5,15 @@
 
 namespace redisstream::cli {
 
-void Check(Context& context);
+// This one has a context for each Component.
+void Check(const Arguments& arguments, Output& output);
+
 void Inspect(Context& context);
+void FollowTopic(Context& context);
+void ListPending(Context& context);
+
+void ListScheduled(Context& context);
+void CancelScheduled(Context& context);
 
 void ListDeadLetters(Context& context);
 void ReplayDeadLetters(Context& context);

@@ -8,6 +8,7 @@ namespace redisstream::cli {
 // A command line, as typed. Each command takes a part of it; commands.cc says which.
 struct Arguments {
   std::string manifest;
+  std::vector<std::string> more_manifests;
   std::string component;
   std::vector<std::string> overrides;
   std::string app_id;
@@ -26,6 +27,7 @@ struct Arguments {
   bool offline = false;
   bool data = false;
   bool republish = false;
+  bool no_follow = false;
 };
 
 }  // namespace redisstream::cli

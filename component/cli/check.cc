@@ -1,7 +1,6 @@
 #include "component/cli/actions.h"
-#include "component/options.h"
+#include "component/cli/advice.h"
 #include "redisstream/group/policy.h"
-#include "redisstream/io/system.h"
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
@@ -65,12 +64,10 @@ void CheckTypeAndVersion(Context& context) {
     context.output.Fail("daprd finds no component of version " + Quoted(manifest.version) +
                         "; write v1");
   }
-  std::string name = context.arguments.socket_name;
-  if (name.empty()) name = Environment("REDISSTREAM_NAME");
-  if (name.empty()) name = Options{}.name;
-  if (manifest.type != kBuiltInType && manifest.type != "pubsub." + Lower(name)) {
+  const std::string served = ServedType(context.arguments);
+  if (manifest.type != kBuiltInType && manifest.type != Lower(served)) {
     context.output.Warn("the type is " + Quoted(manifest.type) + ", but the sidecar serves " +
-                        Quoted("pubsub." + name) + " unless it has another --name");
+                        Quoted(served) + " unless it has another --name");
   }
 }
 
@@ -99,6 +96,7 @@ void CheckSubscription(Context& context, const Manifest::Subscription& subscript
   Warnings warnings;
   const auto settings = OverrideSettings(context.settings(), subscription.metadata, warnings);
   Status status = StatusOf(settings);
+  if (status.ok()) AdviseOnSubscription(subscription, *settings, warnings);
   if (status.ok()) status = CheckTopicName(subscription.topic);
   if (status.ok() && !context.arguments.offline) {
     status = CheckStreams(context, subscription.topic, *settings);
@@ -107,9 +105,7 @@ void CheckSubscription(Context& context, const Manifest::Subscription& subscript
   if (!status.ok()) context.output.Fail(where + status.error().message);
 }
 
-}  // namespace
-
-void Check(Context& context) {
+void CheckComponent(Context& context) {
   Output& output = context.output;
   Table& table = output.AddTable("settings", {"setting", "value"});
   for (const auto& [key, value] : DescribeSettings(context.settings())) {
@@ -121,9 +117,13 @@ void Check(Context& context) {
   if (context.manifest().type == kBuiltInType) {
     DescribeSwap(context.settings(), context.resolved().metadata, output);
   }
+  AdviseOnTimeout(context);
 
   context.backend();
-  if (!context.arguments.offline) context.Probe();
+  if (!context.arguments.offline) {
+    context.Probe();
+    AdviseOnMemory(context);
+  }
   for (const auto& subscription : context.manifest().subscriptions) {
     CheckSubscription(context, subscription);
   }
@@ -131,6 +131,30 @@ void Check(Context& context) {
   output.Note("Component " + Quoted(context.manifest().name) + " is valid" +
               (context.arguments.offline ? ". Redis was not asked."
                                          : ", and Redis allows every command that it needs."));
+}
+
+// A fault ends the check of this Component alone.
+void CheckManifest(const Arguments& arguments, const Manifest& manifest, Output& output) {
+  try {
+    Context context(arguments, manifest, output);
+    CheckComponent(context);
+  } catch (const Failure& failure) {
+    output.Fail(failure.what());
+  }
+}
+
+}  // namespace
+
+void Check(const Arguments& arguments, Output& output) {
+  Warnings warnings;
+  const std::vector<Manifest> manifests = ReadManifests(arguments, warnings);
+  for (const std::string& warning : warnings) output.Warn(warning);
+  if (manifests.size() == 1) return CheckManifest(arguments, manifests.front(), output);
+  for (const Manifest& manifest : manifests) {
+    Output found;
+    CheckManifest(arguments, manifest, found);
+    output.AddComponent(manifest.name, found);
+  }
 }
 
 }  // namespace redisstream::cli

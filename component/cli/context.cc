@@ -2,18 +2,31 @@
 
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
+#include "redisstream/model/values.h"
 #include "redisstream/store/admin_streams.h"
 #include "redisstream/store/probe.h"
 #include "redisstream/store/retention.h"
 
 namespace redisstream::cli {
+namespace {
 
-Context::Context(const Arguments& given, Output& said) : arguments(given), output(said) {
+Manifest ReadAndWarn(const Arguments& arguments, Output& output) {
   Warnings warnings;
-  manifest_ = ReadManifest(arguments, warnings);
+  Manifest manifest = ReadManifest(arguments, warnings);
   for (const std::string& warning : warnings) output.Warn(warning);
-  resolved_ = Resolve(manifest_, arguments, output);
+  return manifest;
+}
 
+}  // namespace
+
+Context::Context(const Arguments& given, Output& said)
+    : Context(given, ReadAndWarn(given, said), said) {}
+
+Context::Context(const Arguments& given, Manifest manifest, Output& said)
+    : arguments(given),
+      output(said),
+      manifest_(std::move(manifest)),
+      resolved_(Resolve(manifest_, arguments, output)) {
   auto settings = ParseSettings(resolved_.metadata, setting_warnings_);
   if (!settings.ok()) {
     for (const std::string& warning : setting_warnings_) output.Warn(warning);
@@ -47,6 +60,13 @@ Settings Context::GroupSettings() const {
   return settings;
 }
 
+std::int64_t Context::Limit(std::int64_t unless_given) const {
+  if (arguments.limit.empty()) return unless_given;
+  const std::int64_t limit = ParseInteger(arguments.limit).value_or(0);
+  if (limit < 1) throw Failure("--limit takes a number from 1");
+  return limit;
+}
+
 Backend& Context::backend() {
   if (!backend_) {
     const Reporter report(*this, {manifest_.name});
@@ -64,6 +84,31 @@ void Context::Probe() {
 
 Result<TopicFigures> Context::Survey(const std::string& topic) {
   return Try<TopicFigures>([&](auto done) { redisstream::Survey(backend(), topic, {}, done); });
+}
+
+TopicFigures Context::RequireTopic() {
+  const std::string& topic = arguments.topic;
+  Must(CheckTopicName(topic));
+  TopicFigures figures = Must(Survey(topic), Quoted(topic) + ": ");
+  if (!figures.length && figures.scheduled == 0)
+    throw Failure("there is no stream " + Quoted(topic));
+  return figures;
+}
+
+void Context::RequireGroup(const std::string& group) {
+  constexpr std::size_t kMostNamed = 10;
+  std::vector<std::string> others;
+  for (const GroupFigures& found : RequireTopic().groups) {
+    if (!found.exists) continue;
+    if (found.name == group) return;
+    others.push_back(Quoted(found.name));
+  }
+  if (others.size() > kMostNamed) {
+    others.resize(kMostNamed);
+    others.emplace_back("and more");
+  }
+  throw Failure("there is no group " + Quoted(group) + " on " + Quoted(arguments.topic) +
+                (others.empty() ? "" : "; --group can name " + Join(others, ", ")));
 }
 
 std::set<std::string> Context::Streams() {
@@ -84,9 +129,7 @@ std::set<std::string> Context::Streams() {
 }
 
 void Context::PassOver(const std::string& stream, const Error& error) {
-  if (error.kind != ErrorKind::kDenied && error.kind != ErrorKind::kRejected) {
-    throw Failure(error.message);
-  }
+  if (IsOutage(error)) throw Failure(error.message);
   output.Warn(Quoted(stream) + " is left out: " + error.message);
 }
 

@@ -11,11 +11,17 @@
 
 namespace redisstream::cli {
 
+// Whether Redis could not be asked, as opposed to its having refused.
+inline bool IsOutage(const Error& error) {
+  return error.kind != ErrorKind::kDenied && error.kind != ErrorKind::kRejected;
+}
+
 // What a command works with: its manifest's settings, and a way to Redis that it can wait on.
 class Context : private Observer {
  public:
   // Reads the manifest. Nothing is connected yet.
   Context(const Arguments& given, Output& said);
+  Context(const Arguments& given, Manifest manifest, Output& said);
 
   const Arguments& arguments;
   Output& output;
@@ -27,6 +33,9 @@ class Context : private Observer {
 
   // The settings of the group that the arguments name, after any Subscription to the topic.
   [[nodiscard]] Settings GroupSettings() const;
+
+  // The value of --limit.
+  [[nodiscard]] std::int64_t Limit(std::int64_t unless_given) const;
 
   // Fails on settings that cannot work, such as a bad certificate, without connecting.
   Backend& backend();
@@ -51,6 +60,10 @@ class Context : private Observer {
   }
 
   Result<TopicFigures> Survey(const std::string& topic);
+
+  // Each of these fails unless the arguments' topic, or that group of it, exists.
+  TopicFigures RequireTopic();
+  void RequireGroup(const std::string& group);
 
   // Every stream of this Redis, whoever made it.
   std::set<std::string> Streams();

@@ -2,6 +2,7 @@
 
 #include "component/cli/actions.h"
 #include "redisstream/group/policy.h"
+#include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
 #include "redisstream/store/admin_group.h"
@@ -15,15 +16,38 @@ std::string FieldOf(const Entry& letter, std::string_view key) {
   return std::string(Lookup(letter.message.metadata, key));
 }
 
+// Whether TOPIC is a stream of dead letters, as an alert names it. An application may also
+// subscribe to such a stream, and if it has dead letters of its own from there, then those are
+// meant.
+bool NamesLetterStream(Context& context) {
+  const Arguments& arguments = context.arguments;
+  if (!arguments.stream.empty()) return false;
+  const auto figures = context.Survey(arguments.topic);
+  if (!figures.ok() && IsOutage(figures.error())) throw Failure(figures.error().message);
+  if (!figures.ok() || figures->dead_letter_at == 0) return false;
+  if (std::ranges::none_of(figures->groups, &GroupFigures::exists)) return true;
+  const std::string own = DeadLetterStream(context.GroupSettings(), arguments.topic, true);
+  if (own == arguments.topic) return true;
+  const auto of_own = context.Survey(own);
+  return !of_own.ok() || !of_own->length;
+}
+
 // The dead letters of one topic and group that the arguments select. A stream can hold others too.
+// With `whole_stream`, TOPIC is that stream, and only a --group narrows the choice.
 class Selection {
  public:
-  Selection(Context& context, std::int64_t default_limit)
-      : context_(context), settings_(context.GroupSettings()), stream_(context.arguments.stream) {
+  Selection(Context& context, std::int64_t default_limit, bool whole_stream = false)
+      : context_(context), whole_stream_(whole_stream), limit_(context.Limit(default_limit)) {
     const Arguments& arguments = context.arguments;
-    if (stream_.empty()) stream_ = DeadLetterStream(settings_, arguments.topic, true);
-    limit_ = arguments.limit.empty() ? default_limit : ParseInteger(arguments.limit).value_or(0);
-    if (limit_ < 1) throw Failure("--limit takes a number from 1");
+    if (whole_stream) {
+      stream_ = arguments.topic;
+      group_ = arguments.group;
+    } else {
+      const Settings settings = context.GroupSettings();
+      stream_ = arguments.stream.empty() ? DeadLetterStream(settings, arguments.topic, true)
+                                         : arguments.stream;
+      group_ = settings.group;
+    }
     for (const std::string& text : arguments.ids) {
       const auto id = EntryId::Parse(text);
       if (!id) throw Failure("--id: " + Quoted(text) + " is no ID such as 1700000000000-0");
@@ -31,7 +55,7 @@ class Selection {
     }
   }
 
-  [[nodiscard]] const std::string& group() const { return settings_.group; }
+  [[nodiscard]] const std::string& group() const { return group_; }
 
   // Oldest first. It stops at the stream's present end, as a replayed message can die again.
   void ForEach(const std::function<void(Entry&)>& visit) {
@@ -51,7 +75,9 @@ class Selection {
         visit(letter);
       }
     }
-    const std::string where = " of the group " + Quoted(group()) + " in " + Quoted(stream_);
+    if (visited == 0 && !whole_stream_) CheckNames();
+    const std::string where =
+        (group_.empty() ? "" : " of the group " + Quoted(group_)) + " in " + Quoted(stream_);
     for (const EntryId id : missing) {
       context_.output.Fail("there is no dead letter " + id.ToString() + where);
     }
@@ -66,30 +92,51 @@ class Selection {
 
  private:
   [[nodiscard]] bool Selects(const Entry& letter) const {
-    return FieldOf(letter, kDeadTopic) == Printable(context_.arguments.topic) &&
-           FieldOf(letter, kDeadGroup) == Printable(group()) &&
+    return (whole_stream_ || FieldOf(letter, kDeadTopic) == Printable(context_.arguments.topic)) &&
+           (group_.empty() || FieldOf(letter, kDeadGroup) == Printable(group_)) &&
            (ids_.empty() || ids_.contains(letter.id));
   }
 
+  // "There are none" would be a false comfort after a mistyped name.
+  void CheckNames() {
+    const Arguments& arguments = context_.arguments;
+    if (!arguments.stream.empty() && !Must(context_.Survey(stream_)).length) {
+      throw Failure("there is no stream " + Quoted(stream_));
+    }
+    if (NamesLetterStream(context_)) {
+      throw Failure(Quoted(arguments.topic) +
+                    " is a stream of dead letters; name the topic that they came from, and their "
+                    "--group. `dead-letters list` on this stream shows both");
+    }
+    context_.RequireGroup(group_);
+  }
+
   Context& context_;
-  const Settings settings_;
+  const bool whole_stream_;
+  const std::int64_t limit_;
   std::string stream_;
+  std::string group_;
   std::set<EntryId> ids_;
-  std::int64_t limit_;
 };
 
-Table& AddLetterTable(Context& context) {
+Table& AddLetterTable(Context& context, bool with_origin) {
   std::vector<std::string> columns{"id", "time", "entry_id", "attempts", "bytes", "cause"};
+  if (with_origin) columns.insert(columns.begin() + 2, {"topic", "group"});
   if (context.arguments.data) columns.emplace_back("data");
   return context.output.AddTable("dead_letters", columns);
 }
 
-void AddLetter(Table& table, const Entry& letter, bool with_data) {
-  table.rows.push_back(
-      {letter.id.ToString(), FormatTime(static_cast<std::int64_t>(letter.id.millis)),
-       FieldOf(letter, kDeadEntryId), CellOf(ParseInteger(FieldOf(letter, kDeadAttempts))),
-       std::ssize(letter.message.data), FieldOf(letter, kDeadCause)});
-  if (with_data) table.rows.back().emplace_back(letter.message.data);
+void AddLetter(Table& table, const Entry& letter, bool with_origin, bool with_data) {
+  std::vector<Cell> row{letter.id.ToString(),
+                        FormatTime(static_cast<std::int64_t>(letter.id.millis)),
+                        FieldOf(letter, kDeadEntryId),
+                        CellOf(ParseInteger(FieldOf(letter, kDeadAttempts))),
+                        std::ssize(letter.message.data),
+                        FieldOf(letter, kDeadCause)};
+  if (with_origin)
+    row.insert(row.begin() + 2, {FieldOf(letter, kDeadTopic), FieldOf(letter, kDeadGroup)});
+  if (with_data) row.emplace_back(letter.message.data);
+  table.rows.push_back(std::move(row));
 }
 
 void Republish(Context& context, Message message) {
@@ -137,9 +184,12 @@ Result<std::string> Replay(Context& context, const GroupAdmin& admin, const Entr
 }  // namespace
 
 void ListDeadLetters(Context& context) {
-  Selection selection(context, 100);
-  Table& table = AddLetterTable(context);
-  selection.ForEach([&](const Entry& letter) { AddLetter(table, letter, context.arguments.data); });
+  Must(CheckTopicName(context.arguments.topic));
+  const bool whole_stream = NamesLetterStream(context);
+  Selection selection(context, 100, whole_stream);
+  Table& table = AddLetterTable(context, whole_stream);
+  selection.ForEach(
+      [&](const Entry& letter) { AddLetter(table, letter, whole_stream, context.arguments.data); });
 }
 
 void ReplayDeadLetters(Context& context) {
@@ -160,10 +210,10 @@ void ReplayDeadLetters(Context& context) {
 
 void PurgeDeadLetters(Context& context) {
   Selection selection(context, INT64_MAX);
-  Table& table = AddLetterTable(context);
+  Table& table = AddLetterTable(context, /*with_origin=*/false);
   selection.ForEach([&](const Entry& letter) {
     if (context.arguments.yes) selection.Remove(letter);
-    AddLetter(table, letter, false);
+    AddLetter(table, letter, /*with_origin=*/false, /*with_data=*/false);
   });
   if (table.rows.empty()) return;
   context.output.Note(

@@ -1,4 +1,5 @@
 #include "component/cli/actions.h"
+#include "component/cli/position.h"
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
@@ -9,17 +10,6 @@ namespace redisstream::cli {
 namespace {
 
 using enum GroupChange::Outcome;
-
-// The cursor, which is the last ID that is not delivered.
-EntryId ParsePosition(const std::string& text) {
-  if (EqualsIgnoringCase(text, "start") || text == "0") return {};
-  if (EqualsIgnoringCase(text, "tail") || text == "$") return GroupAdmin::kTail;
-  if (const auto id = EntryId::Parse(text)) return *id;
-  if (const auto time = ParseTime(text)) return EntryId::JustBefore(*time);
-  throw Failure(Quoted(text) +
-                " is no position; expected start, tail, an ID such as 1700000000000-0, or a time "
-                "such as 2025-01-31T09:00:00Z");
-}
 
 // Runs one change to the group that the arguments name, and turns a refusal into a Failure.
 template <typename Start>
@@ -90,7 +80,7 @@ void CreateGroup(Context& context) {
     throw Failure("deliverPolicy live skips whatever a group has collected; use new or all");
   }
   EntryId cursor = policy == DeliverPolicy::kAll ? EntryId{} : GroupAdmin::kTail;
-  if (!context.arguments.position.empty()) cursor = ParsePosition(context.arguments.position);
+  if (!context.arguments.position.empty()) cursor = CursorAt(context, context.arguments.position);
   const GroupChange change = Change(
       context, settings, [&](auto& admin, auto done) { admin.Create(cursor, policy, done); });
   Register(context);
@@ -103,7 +93,7 @@ void CreateGroup(Context& context) {
 void ResetGroup(Context& context) {
   const Settings settings = context.GroupSettings();
   const DeliverPolicy policy = settings.policy.value_or(DeliverPolicy::kLive);
-  const EntryId cursor = ParsePosition(context.arguments.position);
+  const EntryId cursor = CursorAt(context, context.arguments.position);
   const GroupChange change = Change(context, settings, [&](auto& admin, auto done) {
     admin.Reset(cursor, policy, {settings.lease, context.arguments.yes}, done);
   });

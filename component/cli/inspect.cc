@@ -1,7 +1,6 @@
 #include "component/cli/actions.h"
 #include "component/cli/undo_command.h"
 #include "redisstream/group/policy.h"
-#include "redisstream/model/settings_checks.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
 #include "redisstream/store/admin_group.h"
@@ -32,9 +31,8 @@ class Inspection {
     AddRole("manager", "", "", election.manager);
   }
 
-  // False if there is nothing under that name.
-  bool AddTopic(const std::string& topic, const TopicFigures& figures) {
-    if (!figures.length && figures.scheduled == 0) return false;
+  void AddTopic(const std::string& topic, const TopicFigures& figures) {
+    if (!figures.length && figures.scheduled == 0) return;
     streams_.rows.push_back({topic, figures.dead_letter_at > 0 ? "dead letters" : "topic",
                              figures.length.value_or(0), figures.scheduled,
                              CellOf(figures.next_due ? FormatTime(*figures.next_due) : "")});
@@ -42,7 +40,6 @@ class Inspection {
     for (const GroupFigures& group : figures.groups) {
       if (group.exists) AddGroup(topic, group);
     }
-    return true;
   }
 
  private:
@@ -56,7 +53,8 @@ class Inspection {
     std::int64_t members = 0;
     for (const GroupReader& reader :
          context_.Await<std::vector<GroupReader>>([&](auto done) { admin.Roster(done); })) {
-      members_.rows.push_back({topic, group.name, reader.name, reader.role, reader.pending});
+      members_.rows.push_back(
+          {topic, group.name, reader.name, reader.role, reader.pending, StateOf(reader)});
       if (reader.role != "foreign") ++members;
       if (reader.role == "active") AddRole("active", topic, group.name, reader.name);
     }
@@ -65,6 +63,16 @@ class Inspection {
                             group.lag, group.pending, behind ? Cell(group.oldest_age) : Cell(),
                             members, group.lost, DeadLetters(topic, group)});
     if (group.last_skip) AddSkip(topic, group.name, *group.last_skip);
+  }
+
+  // A lease says only whether its member accepts work, and not why it does not.
+  Cell StateOf(const GroupReader& reader) {
+    if (reader.role == "foreign") return {};
+    if (reader.ready) return "ready";
+    context_.output.Warn(
+        "a member that is stuck or failing accepts no work: its handler hangs, or its application "
+        "is down or keeps failing. Its log says which, and `pending` shows what it holds");
+    return "stuck or failing";
   }
 
   void AddSkip(const std::string& topic, const std::string& group, const GroupFigures::Skip& skip) {
@@ -96,7 +104,7 @@ class Inspection {
       "groups", {"topic", "group", "policy", "cursor", "lag", "pending", "oldest_age_ms", "members",
                  "trimmed_unread", "dead_letters"});
   Table& members_ =
-      context_.output.AddTable("members", {"topic", "group", "member", "role", "pending"});
+      context_.output.AddTable("members", {"topic", "group", "member", "role", "pending", "state"});
   Table& roles_ = context_.output.AddTable("roles", {"role", "topic", "group", "holder"});
   Table& skips_ = context_.output.AddTable(
       "skips", {"topic", "group", "last_skip", "skipped", "undo_to", "undo_command"});
@@ -111,9 +119,7 @@ void Inspect(Context& context) {
   if (!topics.empty()) inspection.AddManager();
 
   if (const std::string& topic = context.arguments.topic; !topic.empty()) {
-    Must(CheckTopicName(topic));
-    if (inspection.AddTopic(topic, Must(context.Survey(topic), Quoted(topic) + ": "))) return;
-    throw Failure("there is no stream " + Quoted(topic));
+    return inspection.AddTopic(topic, context.RequireTopic());
   }
   topics.merge(context.Streams());
   for (const std::string& topic : topics) {

@@ -10,7 +10,10 @@ namespace redisstream::cli {
 
 inline constexpr std::string_view kBuiltInType = "pubsub.redis";
 
-// One pub/sub Component of a file, before anything has been filled in.
+// The type that the sidecar serves, going by --name or REDISSTREAM_NAME.
+std::string ServedType(const Arguments& arguments);
+
+// One pub/sub Component of a manifest, before anything has been filled in.
 struct Manifest {
   struct Item {
     std::string name;
@@ -21,6 +24,8 @@ struct Manifest {
   struct Subscription {
     std::string topic;
     Metadata metadata;
+    std::string dead_letter_topic{};
+    std::int64_t batch_size = 0;  // 0 unless it subscribes in bulk.
   };
 
   std::string name;
@@ -29,10 +34,15 @@ struct Manifest {
   std::string dapr_namespace;
   std::vector<std::string> scopes;
   std::vector<Item> items;
-  std::vector<Subscription> subscriptions;  // Those in the same file that use it.
+  std::vector<Subscription> subscriptions;  // Those that were read with it, and use it.
+  bool has_inbound_timeout = false;         // Known only from ReadManifests.
 };
 
-// Throws a Failure unless the file holds exactly one Component that the arguments can mean.
+// Throws a Failure unless the files hold exactly one Component that the arguments can mean.
 Manifest ReadManifest(const Arguments& arguments, Warnings& warnings);
+
+// Every Component that the arguments can mean, which is at least one. It also warns of resources
+// that daprd would not use, and throws a Failure at two pub/subs of one name.
+std::vector<Manifest> ReadManifests(const Arguments& arguments, Warnings& warnings);
 
 }  // namespace redisstream::cli

@@ -32,7 +32,7 @@ class Output {
  public:
   // The reference stays valid.
   Table& AddTable(std::string name, std::vector<std::string> columns);
-  void Note(std::string text) { notes_.push_back(std::move(text)); }
+  void Note(const std::string& text);
   void Warn(const std::string& text);
   void Fail(std::string text) { errors_.push_back(std::move(text)); }
 
@@ -42,7 +42,17 @@ class Output {
   // Keeps a value out of the warnings and errors that would quote it.
   void Hide(std::string secret) { secrets_.push_back(std::move(secret)); }
 
-  void PrintText(std::ostream& out, std::ostream& err) const;
+  // Adds what was found for one of several Components, with its name on each row and complaint.
+  void AddComponent(const std::string& name, const Output& found);
+
+  // For a command that may never end, in place of tables: prints one row at once, as a line of
+  // text or of JSON. False if the reader has gone.
+  bool PrintRow(const std::vector<std::string>& columns, const std::vector<Cell>& cells, bool json);
+
+  // Prints the warnings so far, and forgets them.
+  void PrintWarnings(std::ostream& err);
+
+  void PrintText(std::ostream& out, std::ostream& err);
   void PrintJson(std::ostream& out) const;
   [[nodiscard]] int ExitStatus() const;
 
@@ -54,6 +64,7 @@ class Output {
   std::vector<std::string> warnings_;
   std::vector<std::string> errors_;
   std::vector<std::string> secrets_;
+  std::vector<std::size_t> row_widths_;  // The widest cells that PrintRow has seen.
   bool needs_yes_ = false;
 };
 

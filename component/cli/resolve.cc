@@ -102,7 +102,7 @@ Resolved Resolve(const Manifest& manifest, const Arguments& arguments, Output& o
     if (!item.variables.empty()) resolved.secret_keys.insert(Lower(item.name));
     const auto overrides_it = [&](auto& pair) { return EqualsIgnoringCase(pair.first, item.name); };
     if (std::any_of(overrides.begin(), overrides.end(), overrides_it)) continue;
-    if (!item.fault.empty()) throw Failure(arguments.manifest + ": " + item.fault);
+    if (!item.fault.empty()) throw Failure(item.fault);
     if (metadata.contains(item.name)) output.Warn(item.name + " is set twice; the last one counts");
     std::string& value = metadata[item.name] = item.value;
     if (item.variables.empty()) {

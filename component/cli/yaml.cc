@@ -15,27 +15,62 @@
 namespace redisstream::cli {
 namespace {
 
-// At a stray comma yaml-cpp 0.7 finds empty documents for ever. This throws instead.
-class ProgressCheck : public YAML::EventHandler {
+// A first pass over the text, which throws at what would take unbounded time or memory to read.
+class BoundsCheck : public YAML::EventHandler {
   using Mark = YAML::Mark;
   using Anchor = YAML::anchor_t;
   using Style = YAML::EmitterStyle::value;
 
+  static constexpr std::size_t kMostAliased = std::size_t{1} << 20;
+  static constexpr std::size_t kPerValue = 10;  // For its indentation and punctuation.
+
+  // At a stray comma yaml-cpp 0.7 finds empty documents for ever.
   void OnDocumentStart(const Mark& mark) override {
     if (std::exchange(last_start_, mark.pos) == mark.pos) {
       throw YAML::ParserException(mark, "unexpected character");
     }
+    size_of_.clear();
   }
   void OnDocumentEnd() override {}
-  void OnNull(const Mark&, Anchor) override {}
-  void OnAlias(const Mark&, Anchor) override {}
-  void OnScalar(const Mark&, const std::string&, Anchor, const std::string&) override {}
-  void OnSequenceStart(const Mark&, const std::string&, Anchor, Style) override {}
-  void OnSequenceEnd() override {}
-  void OnMapStart(const Mark&, const std::string&, Anchor, Style) override {}
-  void OnMapEnd() override {}
+
+  void OnAlias(const Mark& mark, Anchor anchor) override {
+    const auto found = size_of_.find(anchor);
+    if (found == size_of_.end()) throw YAML::ParserException(mark, "an anchor contains itself");
+    size_ += found->second;
+    aliased_ += found->second;
+    if (aliased_ > kMostAliased) {
+      throw TooManyAliases(mark, "its YAML aliases (*name) stand for more than the limit of 1 MiB");
+    }
+  }
+
+  void OnNull(const Mark& mark, Anchor anchor) override { OnScalar(mark, {}, anchor, {}); }
+  void OnScalar(const Mark&, const std::string&, Anchor anchor, const std::string& text) override {
+    Open(anchor);
+    size_ += text.size();
+    Close();
+  }
+  void OnSequenceStart(const Mark&, const std::string&, Anchor anchor, Style) override {
+    Open(anchor);
+  }
+  void OnSequenceEnd() override { Close(); }
+  void OnMapStart(const Mark&, const std::string&, Anchor anchor, Style) override { Open(anchor); }
+  void OnMapEnd() override { Close(); }
+
+  void Open(Anchor anchor) {
+    open_.emplace_back(anchor, size_);
+    size_ += kPerValue;
+  }
+  void Close() {
+    const auto [anchor, size_before] = open_.back();
+    open_.pop_back();
+    if (anchor != YAML::NullAnchor) size_of_[anchor] = size_ - size_before;
+  }
 
   int last_start_ = -1;
+  std::size_t size_ = 0;     // Of all so far, with its aliases written out.
+  std::size_t aliased_ = 0;  // The part of that which came from aliases.
+  std::vector<std::pair<Anchor, std::size_t>> open_;
+  std::map<Anchor, std::size_t> size_of_;
 };
 
 YAML::Node OwnField(const YAML::Node& map, std::string_view name) {
@@ -45,6 +80,17 @@ YAML::Node OwnField(const YAML::Node& map, std::string_view name) {
     if (EqualsIgnoringCase(pair.first.Scalar(), name)) found.reset(pair.second);
   }
   return found;
+}
+
+// A map and all that is merged into it with "<<", with the one whose fields win first.
+std::vector<YAML::Node> WithMerged(const YAML::Node& map) {
+  std::vector<YAML::Node> sources{map};
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const YAML::Node merged = OwnField(sources[i], "<<");
+    if (merged.IsMap()) sources.push_back(merged);
+    if (merged.IsSequence()) std::copy(merged.begin(), merged.end(), std::back_inserter(sources));
+  }
+  return sources;
 }
 
 std::optional<std::string> NumberText(std::string text) {
@@ -80,7 +126,7 @@ std::vector<YAML::Node> LoadResources(std::string text) {
   if (!Contains(text, "\n")) std::replace(text.begin(), text.end(), '\r', '\n');
   std::istringstream input(text);
   YAML::Parser parser(input);
-  for (ProgressCheck check; parser.HandleNextDocument(check);) {
+  for (BoundsCheck check; parser.HandleNextDocument(check);) {
   }
   std::vector<YAML::Node> resources;
   for (const YAML::Node& document : YAML::LoadAll(text)) {
@@ -92,15 +138,22 @@ std::vector<YAML::Node> LoadResources(std::string text) {
 }
 
 YAML::Node Field(const YAML::Node& map, std::string_view name) {
-  std::vector<YAML::Node> sources{map};
-  constexpr std::size_t kMostSources = 100;  // A map can be merged into itself.
-  for (std::size_t i = 0; i < std::min(sources.size(), kMostSources); ++i) {
-    if (const YAML::Node own = OwnField(sources[i], name); !own.IsNull()) return own;
-    const YAML::Node merged = OwnField(sources[i], "<<");
-    if (merged.IsMap()) sources.push_back(merged);
-    if (merged.IsSequence()) std::copy(merged.begin(), merged.end(), std::back_inserter(sources));
+  for (const YAML::Node& source : WithMerged(map)) {
+    if (const YAML::Node own = OwnField(source, name); !own.IsNull()) return own;
   }
   return {};
+}
+
+std::map<std::string, YAML::Node> Entries(const YAML::Node& map) {
+  std::map<std::string, YAML::Node> entries;
+  for (const YAML::Node& source : WithMerged(map)) {
+    if (!source.IsMap()) continue;
+    std::map<std::string, YAML::Node> own;
+    for (const auto& pair : source) own[pair.first.Scalar()].reset(pair.second);
+    entries.merge(own);
+  }
+  entries.erase("<<");
+  return entries;
 }
 
 std::string TextField(const YAML::Node& map, std::string_view name) {

@@ -46,6 +46,23 @@ GroupChange ToGroupChange(Reply& reply) {
   return change;
 }
 
+PendingPage ToPendingPage(Reply& reply) {
+  const Fields fields(reply);
+  PendingPage page{fields.Flag("exists"), {}, {}};
+  for (Reply& item : fields.List("holders")) {
+    const Fields row(item);
+    page.holders.push_back({row.Text("name"), row.Text("kind"), row.Number("pending")});
+  }
+  for (Reply& item : fields.List("entries")) {
+    const Fields row(item);
+    const auto due_in = row.NumberIfAny("due_in");
+    page.entries.push_back({row.Id("id"), row.Text("holder"), Millis(row.Number("idle")),
+                            row.Number("attempts"),
+                            due_in ? std::optional(Millis(*due_in)) : std::nullopt});
+  }
+  return page;
+}
+
 }  // namespace
 
 GroupAdmin::GroupAdmin(Backend& backend, std::string topic, std::string group)
@@ -66,11 +83,19 @@ void GroupAdmin::Roster(Callback<std::vector<GroupReader>> done) const {
     std::vector<GroupReader> readers;
     for (Reply& item : Fields(reply).List("readers")) {
       const Fields row(item);
-      readers.push_back({row.Text("name"), row.Text("role"), row.Number("pending")});
+      readers.push_back(
+          {row.Text("name"), row.Text("role"), row.Number("pending"), row.Flag("ready")});
     }
     return readers;
   };
   Call("admin_roster").Run(backend_.router.control(), parse, std::move(done));
+}
+
+void GroupAdmin::Pending(EntryId after, std::int64_t count, Callback<PendingPage> done) const {
+  Call("admin_pending")
+      .With("after", after)
+      .With("count", count)
+      .Run(backend_.router.control(), ToPendingPage, std::move(done));
 }
 
 void GroupAdmin::Create(EntryId cursor, DeliverPolicy policy, Callback<GroupChange> done) const {

@@ -46,6 +46,26 @@ struct GroupReader {
   std::string name;
   std::string role;  // member, active, standby or foreign.
   std::int64_t pending;
+  bool ready;  // A member that accepts work.
+};
+
+struct PendingPage {
+  struct Holder {
+    std::string name;
+    std::string kind;  // member, gone (a member whose lease has lapsed), waiting or foreign.
+    std::int64_t pending;
+  };
+  struct Item {
+    EntryId id;
+    std::string holder;
+    Millis idle;
+    std::int64_t attempts;
+    std::optional<Millis> due_in;  // For a waiting entry.
+  };
+
+  bool group_exists;
+  std::vector<Holder> holders;  // Of all that is pending, not only of this page.
+  std::vector<Item> entries;
 };
 
 // An operator's commands on one group. Each checks its condition and acts in one step.
@@ -62,6 +82,9 @@ class GroupAdmin {
   GroupAdmin(Backend& backend, std::string topic, std::string group);
 
   void Roster(Callback<std::vector<GroupReader>> done) const;
+
+  // At most `count` entries, and fewer if that is many. There are none at the end.
+  void Pending(EntryId after, std::int64_t count, Callback<PendingPage> done) const;
 
   // The caller must register the topic afterwards, for the manager to watch the group.
   void Create(EntryId cursor, DeliverPolicy policy, Callback<GroupChange> done) const;

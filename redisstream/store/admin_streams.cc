@@ -18,6 +18,15 @@ void Ask(Backend& backend, Request request, Parse parse, Callback<T> done) {
                              });
 }
 
+constexpr std::string_view kEntriesInPage = "20";
+
+std::vector<Entry> EntriesOfPage(Reply& reply) {
+  std::vector<Entry> entries;
+  entries.reserve(reply.items.size());
+  for (Reply& item : reply.items) entries.push_back(ToEntry(item));
+  return entries;
+}
+
 std::string SampleKey(int number) {
   return std::string(kOwnPrefix) + "{" + std::to_string(number) + "}:sample";
 }
@@ -80,14 +89,30 @@ class ShardSampler : public std::enable_shared_from_this<ShardSampler> {
 
 void ReadPage(Backend& backend, const std::string& stream, EntryId after, EntryId last,
               Callback<std::vector<Entry>> done) {
+  Ask(backend,
+      {stream,
+       {"XRANGE", stream, '(' + after.ToString(), last.ToString(), "COUNT", kEntriesInPage}},
+      EntriesOfPage, std::move(done));
+}
+
+void AwaitPage(Backend& backend, const std::string& stream, EntryId after, Millis wait,
+               Callback<std::vector<Entry>> done) {
   const auto parse = [](Reply& reply) {
-    std::vector<Entry> entries;
-    entries.reserve(reply.items.size());
-    for (Reply& item : reply.items) entries.push_back(ToEntry(item));
-    return entries;
+    if (reply.At(0).At(1).IsNil()) return std::vector<Entry>{};
+    return EntriesOfPage(reply.items[0].items[1]);
   };
-  Ask(backend, {stream, {"XRANGE", stream, '(' + after.ToString(), last.ToString(), "COUNT", "20"}},
-      parse, std::move(done));
+  Request request(stream, {"XREAD", "COUNT", kEntriesInPage, "BLOCK", std::to_string(wait.count()),
+                           "STREAMS", stream, after.ToString()});
+  request.blocks = wait;
+  Ask(backend, std::move(request), parse, std::move(done));
+}
+
+void ReadEntry(Backend& backend, const std::string& stream, EntryId id,
+               Callback<std::optional<Entry>> done) {
+  const auto parse = [](Reply& reply) {
+    return reply.items.empty() ? std::nullopt : std::optional(ToEntry(reply.items.front()));
+  };
+  Ask(backend, {stream, {"XRANGE", stream, id.ToString(), id.ToString()}}, parse, std::move(done));
 }
 
 void DeleteEntry(Backend& backend, const std::string& stream, EntryId id, Callback<Ok> done) {

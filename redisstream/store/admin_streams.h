@@ -1,6 +1,7 @@
 // An operator's commands on whole streams.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,14 @@ namespace redisstream {
 // The next few entries that follow `after`, up to and including `last`. Empty at the end.
 void ReadPage(Backend& backend, const std::string& stream, EntryId after, EntryId last,
               Callback<std::vector<Entry>> done);
+
+// Like ReadPage, but with no end: it waits up to `wait` for an entry. It uses no group.
+void AwaitPage(Backend& backend, const std::string& stream, EntryId after, Millis wait,
+               Callback<std::vector<Entry>> done);
+
+// Nothing if the stream no longer has that entry.
+void ReadEntry(Backend& backend, const std::string& stream, EntryId id,
+               Callback<std::optional<Entry>> done);
 
 void DeleteEntry(Backend& backend, const std::string& stream, EntryId id, Callback<Ok> done);
 

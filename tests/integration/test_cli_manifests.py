@@ -121,9 +121,10 @@ def test_a_missing_file(tmp_path):
     assert "cannot read" in cli.run("check", "--offline", tmp_path / "no", status=FAULT).stderr
 
 
-def test_several_components_need_a_choice(check):
+def test_several_components_need_a_choice_except_in_check(check):
     both = PLAIN + "---\n" + PLAIN.replace("name: pubsub", "name: other").replace(": 3", ": 7")
-    (error,) = check(both, status=FAULT)["errors"]
+    assert {row["component"] for row in check(both)["settings"]} == {"pubsub", "other"}
+    (error,) = cli.report("inspect", "-", input=both, status=FAULT)["errors"]
     assert "--component" in error
     assert '"other"' in error
     assert settings_in(check(both, "--component", "other"))["concurrency"] == "7"
