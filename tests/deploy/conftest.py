@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from support.programs import ROOT
+from support.wait import wait_until
 
 
 @pytest.fixture
@@ -21,6 +22,30 @@ def tool():
         return result.stdout
 
     return tool
+
+
+@pytest.fixture
+def busy(redis, component, connect, replica):
+    """A component that has done enough to export every metric."""
+    pubsub = replica(component, upkeepInterval="100ms", maxDeliver=1, maxLenApprox=1000)
+    pubsub.subscribe("orders", lambda delivery: delivery.fail())
+    pubsub.publish("orders", "later", deliverAfter="1h")
+    closed = pubsub.subscribe("orders", consumerID="absent", handler=None)
+    pubsub.publish("orders", "poison")
+    closed.next()
+    closed.close()
+    replica(component, name="brief", streamTTL="1ms", upkeepInterval="100ms").publish("old", "x")
+    connect(component, name="no-policy").subscribe("quotes")
+    keyed = replica(component, name="keyed", subscribeType="key_shared", duplicateWindow="1m")
+    for _ in range(2):
+        keyed.publish("hot", "x", partitionKey="k", idempotencyKey="same")
+    fill = "for _ = 1, 10001 do redis.call('XADD', KEYS[1], '*', unpack(ARGV)) end"
+    redis.client.eval(fill, 1, "hot", "data", "x", "metadata", '{"partitionKey": "k"}')
+    keyed.subscribe("hot", handler=None)
+    wait_until(lambda: component.metric("keys_full_total"), "the keys to fill up")
+    wait_until(lambda: component.metric("expired_total"), "an entry to expire")
+    component.wait_for_metric("alert", 1, alert="unattended_backlog")
+    return component
 
 
 @pytest.fixture

@@ -2,12 +2,10 @@
 
 import re
 
-import pytest
 import yaml
 
 from support import samples
 from support.programs import ROOT
-from support.wait import wait_until
 
 RULES = "deploy/prometheus/alerts.yaml"
 KEDA = "deploy/kubernetes/keda.yaml"
@@ -15,23 +13,6 @@ KEDA = "deploy/kubernetes/keda.yaml"
 
 def metrics_in(path):
     return set(re.findall(r"\bredisstream_[a-z_]+", (ROOT / path).read_text()))
-
-
-@pytest.fixture
-def busy(component, connect, replica):
-    """A component that has done enough to export every metric."""
-    pubsub = replica(component, upkeepInterval="100ms", maxDeliver=1, maxLenApprox=1000)
-    pubsub.subscribe("orders", lambda delivery: delivery.fail())
-    pubsub.publish("orders", "later", deliverAfter="1h")
-    closed = pubsub.subscribe("orders", consumerID="absent", handler=None)
-    pubsub.publish("orders", "poison")
-    closed.next()
-    closed.close()
-    replica(component, name="brief", streamTTL="1ms", upkeepInterval="100ms").publish("old", "x")
-    connect(component, name="no-policy").subscribe("quotes")
-    wait_until(lambda: component.metric("expired_total"), "an entry to expire")
-    component.wait_for_metric("alert", 1, alert="unattended_backlog")
-    return component
 
 
 def test_the_rules_are_valid(tool):
