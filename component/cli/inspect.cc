@@ -4,6 +4,7 @@
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
 #include "redisstream/store/admin_group.h"
+#include "redisstream/store/busy_keys.h"
 #include "redisstream/store/registry.h"
 
 namespace redisstream::cli {
@@ -63,6 +64,16 @@ class Inspection {
                             group.lag, group.pending, behind ? Cell(group.oldest_age) : Cell(),
                             members, group.lost, DeadLetters(topic, group)});
     if (group.last_skip) AddSkip(topic, group.name, *group.last_skip);
+    if (group.pending > 1) AddBusyKeys(topic, group.name);
+  }
+
+  void AddBusyKeys(const std::string& topic, const std::string& group) {
+    constexpr int kMostKeys = 10;
+    for (const BusyKey& busy : context_.Await<std::vector<BusyKey>>(
+             [&](auto done) { FindBusyKeys(context_.backend(), topic, group, kMostKeys, done); })) {
+      keys_.rows.push_back({topic, group, CellOf(busy.key), busy.behind, busy.front.ToString(),
+                            busy.holder, busy.failures});
+    }
   }
 
   // A lease says only whether its member accepts work, and not why it does not.
@@ -108,6 +119,8 @@ class Inspection {
   Table& roles_ = context_.output.AddTable("roles", {"role", "topic", "group", "holder"});
   Table& skips_ = context_.output.AddTable(
       "skips", {"topic", "group", "last_skip", "skipped", "undo_to", "undo_command"});
+  Table& keys_ = context_.output.AddTable(
+      "keys", {"topic", "group", "key", "held_back", "first_id", "holder", "attempts"});
 };
 
 }  // namespace

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import cli, programs, streams
+from support import cli, keyed, programs, streams
 from support.cli import FAULT, NEEDS_YES, Operator, columns
 from support.cluster import Cluster
 from support.process import Process
@@ -189,6 +189,33 @@ def test_inspect_marks_a_stuck_member(operator, replica):
     assert "its handler hangs" in operator.text("inspect", TOPIC)
     delivery.ack()
     wait_for_value(states, [("ready",)])
+
+
+def test_inspect_shows_the_keys_that_hold_the_most_back(redis, operator, replica):
+    client = replica(subscribeType="key_shared", concurrency=20, backOff="1h")
+    subscription = client.subscribe(TOPIC, handler=None)
+    keyed.add(redis, "alone:0", *keyed.interleaved(keys=11, each=2))
+    failing = keyed.add(redis, *keyed.series("failing", 3))[0]
+    slow = keyed.add(redis, *keyed.series("slow\x1b", 5))[0]
+    while (delivery := subscription.next()).text != "failing:0":
+        pass
+    delivery.fail()
+
+    def keys():
+        rows = operator("inspect", TOPIC)["keys"]
+        return columns(rows, "key", "held_back", "first_id", "holder", "attempts")
+
+    wait_for_value(
+        lambda: keys()[:2],
+        [
+            ("slow\x1b", 4, slow, member_name(client), 0),
+            ("failing", 2, failing, WAITING, 1),
+        ],
+    )
+    assert [row[1] for row in keys()[2:]] == [1] * 8
+    table = operator.text("inspect", TOPIC)
+    assert "HELD BACK" in table
+    assert "slow\\x1b" in table.lower()
 
 
 def test_a_cancelled_message_is_never_published(redis, operator, replica):
