@@ -10,4 +10,4 @@ add_executable(dapr-redisstream ${sources})
 target_compile_definitions(dapr-redisstream PRIVATE REDISSTREAM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dapr-redisstream PRIVATE
   redisstream dapr_proto CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog yaml-cpp
-  absl::strings PkgConfig::OPS)
+  absl::strings absl::str_format PkgConfig::OPS)

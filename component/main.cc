@@ -5,6 +5,7 @@
 
 #include "component/cli/commands.h"
 #include "component/launcher.h"
+#include "component/ops/socket_file.h"
 #include "component/process.h"
 #include "redisstream/io/system.h"
 #include "redisstream/model/text.h"
@@ -79,6 +80,11 @@ void AddFlags(CLI::App& app, Options& options) {
              "daprd's HTTP address: ask it to exit if it has outlived an earlier process of ours",
              options.restart_daprd)
       ->envname("REDISSTREAM_RESTART_DAPRD");
+  AddChoice(app, "--restart-daprd-by", {"exit", "sighup"}, options.restart_daprd_by)
+      ->envname("REDISSTREAM_RESTART_DAPRD_BY");
+  app.add_option("--daprd-api-folder", options.daprd_api_folder,
+                 "For --restart-daprd: daprd's --unix-domain-socket folder, if it has one")
+      ->envname("REDISSTREAM_DAPRD_API_FOLDER");
   AddFlag(app, "--shutdown-grace", "How long to go on serving daprd after SIGTERM",
           "a duration, such as 5s",
           [&](const std::string& text) {
@@ -104,6 +110,26 @@ void AddFlags(CLI::App& app, Options& options) {
           })
       ->envname("REDISSTREAM_MEMORY_BUDGET")
       ->default_str(std::to_string(options.memory_budget >> 20) + "Mi");
+}
+
+// For hooks and health checks in an image that has no shell.
+void AddWaitCommand(CLI::App& parent, const Options& options, Millis& timeout,
+                    std::function<int()>& run) {
+  CLI::App& app = *parent.add_subcommand("wait", "Wait until the component's socket is listening");
+  app.fallthrough();
+  AddFlag(app, "--timeout", "When to give up, with exit status 1", "a duration, such as 5s",
+          [&](const std::string& text) {
+            timeout = ParseDuration(text).value_or(-1ms);
+            return timeout >= 0ms;
+          })
+      ->default_str(FormatDuration(timeout));
+  app.callback([&] {
+    run = [&] {
+      const Status status = SocketFile::Await(options.socket_folder, options.name, timeout);
+      if (!status.ok()) std::cerr << "dapr-redisstream: " << status.error().message << '\n';
+      return status.ok() ? 0 : 1;
+    };
+  });
 }
 
 CLI::Option* AddParameter(CLI::App& app, const cli::Parameter& parameter) {
@@ -162,6 +188,8 @@ int Main(int argc, char** argv) {
   std::function<int()> run = [&] { return Serve(options); };
   AddRunCommand(app, options, {argv, static_cast<std::size_t>(argc)}, run);
   for (const cli::Command& command : cli::Commands(arguments)) AddCommand(app, command, run);
+  Millis wait_timeout = 1min;
+  AddWaitCommand(app, options, wait_timeout, run);
   app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);
   return run();

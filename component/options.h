@@ -21,6 +21,8 @@ struct Options {
   std::size_t memory_budget = MemoryBudget::kDefault;
   Millis shutdown_grace = 5s;
   Millis daprd_idle_timeout = 30min;  // grpc-go's default, which daprd keeps.
+  std::string restart_daprd_by = "exit";
+  std::string daprd_api_folder;
 };
 
 }  // namespace redisstream

@@ -33,13 +33,13 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# conda_tool NAME PACKAGE: installs a conda-forge package into the cache, and prints its bin folder.
+# conda_tool NAME PACKAGE...: installs conda-forge packages into the cache, and prints their bin folder.
 conda_tool() {
   if [[ ! -d $CACHE/$1/bin ]]; then
-    command -v micromamba >/dev/null || die "micromamba is needed to get $2 from conda-forge"
-    say "Installing $2 from conda-forge into $CACHE/$1"
-    micromamba create -q -y -p "$CACHE/$1" --override-channels -c conda-forge "$2" >&2 ||
-      die "Cannot install $2"
+    command -v micromamba >/dev/null || die "micromamba is needed to get ${*:2} from conda-forge"
+    say "Installing ${*:2} from conda-forge into $CACHE/$1"
+    micromamba create -q -y -p "$CACHE/$1" --override-channels -c conda-forge "${@:2}" >&2 ||
+      die "Cannot install ${*:2}"
   fi
   echo "$CACHE/$1/bin"
 }
@@ -59,6 +59,13 @@ find_go() {
 # and no debugging symbols, and the commands share their cache only if their flags agree.
 go_in() { GOGC=400 go -C "tests/$1" "$2" -buildvcs=false -gcflags=all=-dwarf=false "${@:3}"; }
 
+# go_program NAME MODULE COMMAND ARGUMENT...: builds $CACHE/NAME. Another checkout's tests may be
+# starting that program, so it is replaced in one step.
+go_program() {
+  local draft=$CACHE/$1.$BASHPID
+  go_in "$2" "$3" -o "$draft" "${@:4}" && mv "$draft" "$CACHE/$1"
+}
+
 # when_changed MODULE COMMAND...: runs the command unless it has succeeded on tests/MODULE as it is now.
 when_changed() {
   local sources stamp=$CACHE/$1.stamp
@@ -68,16 +75,24 @@ when_changed() {
   echo "$sources" >"$stamp"
 }
 
+# build_daprd NAME MODULE: with the version that a released daprd would give in its metadata.
+build_daprd() {
+  local version
+  version=$(go -C "tests/$2" list -m -f '{{.Version}}' github.com/dapr/dapr)
+  go_program "$1" "$2" build -ldflags "-X github.com/dapr/dapr/pkg/buildinfo.version=${version#v}" .
+}
+
 build_daprd_and_clients() {
   say "Building daprd and the native clients into $CACHE (about 5 minutes the first time)"
-  go_in sidecar build -o "$CACHE/daprd" .
-  go_in sidecar build -o "$CACHE/" ./race ./load
-  go_in sidecar test -vet=off -c -o "$CACHE/conformance" .
+  build_daprd daprd sidecar
+  go_program race sidecar build ./race
+  go_program load sidecar build ./load
+  go_program conformance sidecar test -vet=off -c .
 }
 
 build_parallel_daprd() {
   say "Building daprd 1.14 into $CACHE (about 3 minutes the first time)"
-  go_in sidecar-1.14 build -o "$CACHE/daprd-1.14" .
+  build_daprd daprd-1.14 sidecar-1.14
 }
 
 install_python_packages() {

@@ -1,8 +1,7 @@
 #include "component/ops/recovery.h"
 
-#include <nlohmann/json.hpp>
+#include <csignal>
 
-#include "redisstream/io/system.h"
 #include "redisstream/model/text.h"
 
 namespace redisstream {
@@ -10,6 +9,8 @@ namespace {
 
 constexpr Millis kPoll = 500ms;
 constexpr Millis kBetweenInits = 5s;
+constexpr Millis kInitToApi = 10s;
+constexpr Millis kLongestReload = 30s;
 constexpr int kMostRequests = 3;
 constexpr std::size_t kMostNames = 100;
 constexpr std::string_view kOrphaned =
@@ -21,15 +22,12 @@ std::string Uninitialised(const std::string& instance) {
          " has had no Init since this process started: daprd must be restarted";
 }
 
-// Whether daprd's metadata lists a Component of this type. Nothing if it is not daprd's metadata.
-std::optional<bool> ListsType(const std::string& body, const std::string& type) {
-  const auto metadata = nlohmann::json::parse(body, nullptr, false);
-  if (!metadata.is_object()) return {};
-  const auto components = metadata.value("components", nlohmann::json::array());
-  return std::any_of(components.begin(), components.end(), [&](const nlohmann::json& component) {
-    return component.contains("type") && component["type"].is_string() &&
-           EqualsIgnoringCase(component["type"].get<std::string>(), type);
-  });
+bool Succeeded(const Result<HttpResponse>& response) {
+  return response.ok() && response->status / 100 == 2;
+}
+
+std::string FailureOf(const Result<HttpResponse>& response) {
+  return response.ok() ? "HTTP " + std::to_string(response->status) : response.error().message;
 }
 
 }  // namespace
@@ -40,7 +38,7 @@ Recovery::Recovery(Loop& loop, Reporter report, const Options& options, const So
       socket_(socket),
       orphaned_(socket.ServedDaprd()),
       missing_(socket.ServedInstances()),
-      http_(loop),
+      daprd_(loop, options),
       poll_(loop, [this] { CheckHealth(); }),
       inits_over_(loop, [this] { WarnOfMissing(); }) {
   if (orphaned_) report_.Warn(kOrphaned);
@@ -48,7 +46,10 @@ Recovery::Recovery(Loop& loop, Reporter report, const Options& options, const So
 }
 
 void Recovery::OnInit(const Caller& caller) {
-  had_init_ = true;
+  if (!std::exchange(had_init_, true) && options_.restart_daprd && !stopped_ && !asking_)
+    poll_.After(kPoll);
+  api_due_ = Clock::now() + kInitToApi;
+  daprd_.RemoveStaleSockets();  // A daprd that is starting binds them after its Components' Init.
   if (initialised_.size() < kMostNames) initialised_.insert(caller.component);
   std::erase_if(refused_, [&](const auto& entry) {
     const Caller& refused = entry.second.caller;
@@ -57,8 +58,7 @@ void Recovery::OnInit(const Caller& caller) {
   });
   missing_.erase(caller.component);
   socket_.SetServedDaprd(true, initialised_);
-  Stop();
-  if (!missing_.empty()) inits_over_.After(kBetweenInits);
+  inits_over_.At(missing_.empty() ? kNever : Clock::now() + kBetweenInits);
 }
 
 // Only a warning: an old daprd that reloads one Component looks just like a new one that no longer
@@ -102,58 +102,102 @@ void Recovery::Stop() {
 
 std::string Recovery::Problem() const {
   if (!refused_.empty()) return refused_.begin()->second.cause;
-  return orphaned_ && !had_init_ ? std::string(kOrphaned) : "";
+  return orphaned_ && !had_init_ ? std::string(kOrphaned) : obstacle_.cause();
 }
 
-void Recovery::Ask(const std::string& path, bool post, Callback<HttpResponse> done) {
-  HttpRequest request{
-      .url = "http://" + options_.restart_daprd->ToString() + path, .direct = true, .timeout = 3s};
-  if (const std::string token = Environment("DAPR_API_TOKEN"); !token.empty()) {
-    request.headers.push_back("dapr-api-token: " + token);
-  }
-  if (post) {
-    // The plain shutdown hangs while a streaming subscription is open.
-    request.headers.emplace_back("dapr-force-shutdown: true");
-    request.body = "";
-  }
-  http_.Send(std::move(request), [this, done = std::move(done)](Result<HttpResponse> response) {
-    if (!stopped_) done(std::move(response));
-  });
+Callback<HttpResponse> Recovery::Then(Callback<HttpResponse> handler) {
+  asking_ = true;
+  return [this, had_init = had_init_, handler = std::move(handler)](Result<HttpResponse> response) {
+    asking_ = false;
+    if (stopped_) return;
+    had_init == had_init_ ? handler(std::move(response)) : poll_.After(kPoll);
+  };
 }
 
-// daprd answers this only after its Components' Init, so one that is starting never passes.
 void Recovery::CheckHealth() {
-  Ask("/v1.0/healthz/outbound", false, [this](const Result<HttpResponse>& response) {
-    response.ok() && response->status / 100 == 2 ? CheckComponents() : poll_.After(kPoll);
-  });
+  daprd_.CheckHealth(Then([this](const Result<HttpResponse>& response) {
+    Succeeded(response) ? CheckComponents() : NoteUnreachable(FailureOf(response));
+  }));
 }
 
 void Recovery::CheckComponents() {
-  Ask("/v1.0/metadata", false, [this](const Result<HttpResponse>& response) {
-    if (!response.ok()) return poll_.After(kPoll);
-    const auto listed = response->status == 200
-                            ? ListsType(response->body, "pubsub." + options_.name)
-                            : std::nullopt;
-    listed.value_or(orphaned_) ? RestartDaprd() : poll_.After(10 * kPoll);
-  });
+  daprd_.GetMetadata(Then([this](const Result<HttpResponse>& response) {
+    if (!response.ok()) return NoteUnreachable(FailureOf(response));
+    if (had_init_) return Rehearse(*response);
+    const auto metadata = daprd_.Parse(*response);
+    (metadata ? metadata->uses_us : orphaned_) ? Heal(metadata) : poll_.After(10 * kPoll);
+  }));
 }
 
-void Recovery::RestartDaprd() {
+// daprd gives no way to learn whether it would allow a shutdown, short of asking for one.
+void Recovery::Rehearse(const HttpResponse& response) {
+  if (response.status == 401) {
+    SetObstacle("daprd refuses our API token (HTTP 401); set DAPR_API_TOKEN to daprd's own");
+    return poll_.After(10 * kPoll);
+  }
+  obstacle_.Clear(report_);
+  const auto metadata = daprd_.Parse(response);
+  if (!metadata) {
+    report_.Warn("self-healing may not work: daprd hides its metadata (" + FailureOf(response) +
+                 "); if it has an API allow list, that must permit shutdown");
+  } else if (!metadata->uses_us) {
+    if (Clock::now() < api_due_) return poll_.After(kPoll);
+    return report_.Warn("self-healing may not work: the daprd at " + daprd_.Where() +
+                        " has no Component of type pubsub." + options_.name);
+  }
+  const bool by_signal = ProcessToSignal(metadata).has_value();
+  if (metadata) {
+    report_.Note("self-healing can reach daprd at " + daprd_.Where() +
+                 (by_signal ? ", and would send it SIGHUP" : ", and would ask it to exit"));
+  }
+}
+
+void Recovery::NoteUnreachable(const std::string& cause) {
+  if (Clock::now() >= api_due_) {
+    SetObstacle("daprd's API does not answer at " + daprd_.Where() + " (" + cause +
+                "); check --restart-daprd, and --daprd-api-folder if daprd uses Unix sockets");
+  }
+  poll_.After(kPoll);
+}
+
+void Recovery::SetObstacle(const std::string& obstacle) {
+  const std::string cause = "self-healing will not work: " + obstacle;
+  if (cause != obstacle_.cause()) obstacle_.Fail(report_, cause);
+}
+
+void Recovery::Heal(const std::optional<DaprdMetadata>& metadata) {
   orphaned_ = true;
+  const auto process = signalled_ ? std::nullopt : ProcessToSignal(metadata);
+  if (!process || kill(*process, SIGHUP) != 0) return AskToExit();
+  report_.Warn(
+      "sent daprd SIGHUP, so that it reloads: its subscriptions died with our earlier process");
+  signalled_ = true;
+  poll_.After(kLongestReload);  // With no Init by then, it is asked to exit.
+}
+
+// Nothing unless the user chose SIGHUP and it is safe. Warns of a choice that cannot be followed.
+std::optional<pid_t> Recovery::ProcessToSignal(const std::optional<DaprdMetadata>& metadata) {
+  if (options_.restart_daprd_by != "sighup") return {};
+  const Result<pid_t> process =
+      metadata ? daprd_.FindReloadable(*metadata) : Invalid("it does not tell us its version");
+  if (process.ok()) return *process;
+  report_.Warn("self-healing will make daprd exit, and not send it SIGHUP: " +
+               process.error().message);
+  return {};
+}
+
+void Recovery::AskToExit() {
   report_.Warn(
       "asking daprd to exit, so that it is restarted: its subscriptions died with our earlier "
       "process");
-  Ask("/v1.0/shutdown", true, [this](const Result<HttpResponse>& response) {
-    if (response.ok() && response->status / 100 == 2) return;
-    // A daprd too busy to answer is still orphaned. One that did exit will call Init, which stops
-    // us.
+  daprd_.AskToExit(Then([this](const Result<HttpResponse>& response) {
+    if (Succeeded(response)) return;
+    // A daprd too busy to answer is still orphaned. One that did exit will call Init.
     if (!response.ok() && ++unanswered_ < kMostRequests) return poll_.After(kPoll);
-    const std::string cause =
-        response.ok() ? "HTTP " + std::to_string(response->status) : response.error().message;
     report_(
-        {EventKind::kFault, "daprd did not agree to exit (" + cause +
+        {EventKind::kFault, "daprd did not agree to exit (" + FailureOf(response) +
                                 "); restart it, and check DAPR_API_TOKEN and its API allow list"});
-  });
+  }));
 }
 
 }  // namespace redisstream

@@ -4,16 +4,17 @@
 #include <set>
 
 #include "component/daprd.h"
+#include "component/ops/daprd_api.h"
 #include "component/ops/socket_file.h"
 #include "component/options.h"
-#include "redisstream/io/http_client.h"
 #include "redisstream/model/event.h"
 
 namespace redisstream {
 
 // A daprd that has outlived an earlier process of ours neither calls Init nor subscribes again.
-// This notices that, and with --restart-daprd asks that daprd to exit: never after an Init, and
-// never again once it has answered.
+// This notices that, and with --restart-daprd restarts that daprd: never after an Init, and never
+// again once it has agreed or refused. After the first Init it goes through the same steps short of
+// the last, so that whatever would prevent healing shows before the first crash.
 class Recovery {
  public:
   Recovery(Loop& loop, Reporter report, const Options& options, const SocketFile& socket);
@@ -31,14 +32,20 @@ class Recovery {
 
   void Stop();
 
-  // Why daprd is not being served. Empty if it is.
+  // Why daprd is not being served, or could not be healed. Empty if all is well.
   [[nodiscard]] std::string Problem() const;
 
  private:
-  void Ask(const std::string& path, bool post, Callback<HttpResponse> done);
+  // Wraps the handler of a call to daprd. An answer that the first Init has overtaken is dropped.
+  Callback<HttpResponse> Then(Callback<HttpResponse> handler);
   void CheckHealth();
   void CheckComponents();
-  void RestartDaprd();
+  void Rehearse(const HttpResponse& response);
+  void NoteUnreachable(const std::string& cause);
+  void SetObstacle(const std::string& obstacle);
+  void Heal(const std::optional<DaprdMetadata>& metadata);
+  std::optional<pid_t> ProcessToSignal(const std::optional<DaprdMetadata>& metadata);
+  void AskToExit();
   void WarnOfMissing();
 
   const Reporter report_;
@@ -46,8 +53,12 @@ class Recovery {
   const SocketFile& socket_;
   bool orphaned_;  // As far as we know, a daprd depends on an earlier process.
   bool stopped_ = false;
-  int unanswered_ = 0;  // Requests to exit.
+  int unanswered_ = 0;   // Requests to exit.
+  bool asking_ = false;  // A call to daprd is under way.
+  bool signalled_ = false;
   bool had_init_ = false;
+  TimePoint api_due_ = kNever;  // By this time, the daprd that called Init should serve its API.
+  FaultState obstacle_;         // What would prevent healing.
   std::set<std::string> initialised_;
   struct Refusal {
     Caller caller;
@@ -55,7 +66,7 @@ class Recovery {
   };
   std::map<ConnectionId, Refusal> refused_;  // Until that daprd disconnects or calls Init.
   std::set<std::string> missing_;  // The earlier process served these, and they have had no Init.
-  HttpClient http_;
+  DaprdApi daprd_;
   Timer poll_;
   Timer inits_over_;
 };

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <fstream>
+#include <thread>
 #include <utility>
+
+#include "component/ops/listeners.h"
+#include "redisstream/model/values.h"
 
 namespace redisstream {
 namespace {
@@ -20,14 +23,8 @@ Error Failure(const std::string& doing, const fs::path& path,
   return Invalid("cannot " + doing + ' ' + path.string() + ": " + error.message());
 }
 
-bool IsListening(const fs::path& path) {
-  sockaddr_un address{AF_UNIX, {}};
-  path.string().copy(address.sun_path, sizeof address.sun_path - 1);
-  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  const bool listening =
-      connect(probe, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno == EAGAIN;
-  close(probe);
-  return listening;
+fs::path SocketPath(const fs::path& folder, const std::string& name) {
+  return fs::absolute(folder / (name + ".sock")).lexically_normal();
 }
 
 // Whatever the umask, daprd must be able to look into a folder that we create.
@@ -43,7 +40,7 @@ Status MakeFolder(const fs::path& folder) {
 
 Result<std::unique_ptr<SocketFile>> SocketFile::Claim(const fs::path& folder,
                                                       const std::string& name) {
-  const fs::path path = fs::absolute(folder / (name + ".sock")).lexically_normal();
+  const fs::path path = SocketPath(folder, name);
   const fs::path state = path.parent_path() / ('.' + name);
   if (path.string().size() >= sizeof sockaddr_un::sun_path) {
     return Invalid("the socket path " + path.string() + " is too long: Linux allows 107 bytes");
@@ -62,6 +59,17 @@ Result<std::unique_ptr<SocketFile>> SocketFile::Claim(const fs::path& folder,
   }
   unlink(file->private_path().c_str());
   return file;
+}
+
+Status SocketFile::Await(const fs::path& folder, const std::string& name, Millis timeout) {
+  constexpr Millis kBetweenKnocks = 20ms;
+  const fs::path path = SocketPath(folder, name);
+  for (const TimePoint start = Clock::now(); !IsListening(path);) {
+    if (Clock::now() - start >= timeout)
+      return Invalid("nothing listens on " + path.string() + " after " + FormatDuration(timeout));
+    std::this_thread::sleep_for(kBetweenKnocks);
+  }
+  return Ok{};
 }
 
 SocketFile::~SocketFile() {

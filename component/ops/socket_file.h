@@ -6,6 +6,7 @@
 #include <string>
 
 #include "redisstream/model/error.h"
+#include "redisstream/model/time.h"
 
 namespace redisstream {
 
@@ -16,6 +17,9 @@ class SocketFile {
   // Fails if another process serves this name.
   static Result<std::unique_ptr<SocketFile>> Claim(const std::filesystem::path& folder,
                                                    const std::string& name);
+  // Blocks until some process serves this name.
+  static Status Await(const std::filesystem::path& folder, const std::string& name, Millis timeout);
+
   SocketFile(const SocketFile&) = delete;
   SocketFile& operator=(const SocketFile&) = delete;
   ~SocketFile();

@@ -42,6 +42,8 @@ Result<HttpResponse> Perform(const HttpRequest& request, std::atomic<bool>& aban
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &abandoned);
   if (request.body) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body->c_str());
   if (request.direct) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  if (!request.unix_socket.empty())
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request.unix_socket.c_str());
   const std::string roots = Environment("SSL_CERT_FILE");
   if (!roots.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, roots.c_str());
   if (!request.extra_roots.empty()) {

@@ -19,6 +19,7 @@ struct HttpRequest {
   bool direct = false;                 // Ignore the proxy variables: the server is local.
   Millis timeout = 10s;
   std::string extra_roots{};  // PEM text of authorities to trust beside the system's.
+  std::string unix_socket{};  // Connect to this, in place of the URL's host.
 };
 
 struct HttpResponse {

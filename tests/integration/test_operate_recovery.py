@@ -1,11 +1,13 @@
 """When --restart-daprd asks, and when it must not. A stand-in plays daprd's HTTP API."""
 
 import json
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support import programs
 from support.manifests import BUILT_IN, OURS
 from support.wait import wait_until
 
@@ -13,8 +15,8 @@ HEALTH, METADATA, SHUTDOWN = "/v1.0/healthz/outbound", "/v1.0/metadata", "/v1.0/
 HANG_UP = None
 
 
-def listing(kind):
-    return 200, json.dumps({"components": [{"name": "pubsub", "type": kind}]})
+def listing(kind, **more):
+    return 200, json.dumps({"components": [{"name": "pubsub", "type": kind}], **more})
 
 
 class DaprdApi(HTTPServer):
@@ -52,11 +54,11 @@ class Requests(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def watch(rig):
-    """watch(answers): a stand-in, and a component that watches it."""
+    """watch(answers, *flags): a stand-in, and a component that watches it."""
 
-    def watch(answers):
+    def watch(answers, *flags):
         api = rig.own(DaprdApi(answers), rig.servers)
-        return api, rig.component(f"--restart-daprd=127.0.0.1:{api.server_port}")
+        return api, rig.component(f"--restart-daprd=127.0.0.1:{api.server_port}", *flags)
 
     return watch
 
@@ -114,3 +116,47 @@ def test_after_a_restart_it_names_the_components_that_have_had_no_init(component
     connect(component, "reloaded")
     component.wait_for_event("warning", 'no Init since this process restarted for "forgotten":')
     assert component.ready()
+
+
+def test_an_api_that_stays_out_of_reach_fails_readiness_until_it_answers(watch, connect):
+    api, component = watch({HEALTH: HANG_UP})
+    connect(component)
+    assert component.ready()
+    component.wait_for_event("fault", "self-healing will not work: daprd's API does not answer")
+    assert f"127.0.0.1:{api.server_port}" in component.get("/readyz")[1]
+    api.answers[HEALTH] = (204, "")
+    component.wait_for_event(containing="self-healing can reach daprd")
+    assert component.ready()
+    assert SHUTDOWN not in api.paths
+
+
+def test_an_allow_list_is_a_warning_at_start_up(watch, connect):
+    _, component = watch({METADATA: (404, "")})
+    connect(component)
+    component.wait_for_event("warning", "must permit shutdown")
+    assert component.ready()
+
+
+@pytest.mark.parametrize(
+    ("version", "reason"),
+    [
+        *((old, "needs daprd 1.18.1") for old in ("1.18.0", "1.9.0", "1.19.0-rc.1", "edge", 2)),
+        # The stand-in's process, like a proxy's, does not have that app ID.
+        *((new, "cannot see or signal its process") for new in ("1.18.1", "1.100.2", "2.0.0")),
+    ],
+)
+def test_sighup_goes_only_to_a_process_that_is_known_to_reload(watch, version, reason):
+    metadata = listing(OURS, id="my-app", runtimeVersion=version)
+    api, component = watch({METADATA: metadata}, "--restart-daprd-by=sighup")
+    api.wait_for(SHUTDOWN)
+    component.wait_for_event("warning", reason)
+
+
+def test_wait_ends_when_the_socket_listens_and_not_for_a_stale_one(component):
+    component.kill()
+    wait = [programs.component(), f"--socket-folder={component.socket_folder}", "wait"]
+    gave_up = subprocess.run([*wait, "--timeout=50ms"], capture_output=True, text=True)
+    assert (gave_up.returncode, str(component.socket_path) in gave_up.stderr) == (1, True)
+    with subprocess.Popen(wait) as waiting:
+        component.start()
+        assert waiting.wait() == 0
