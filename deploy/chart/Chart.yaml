@@ -5,3 +5,7 @@ version: 0.1.0
 appVersion: 0.1.0
 # Native sidecars are on by default from 1.29.
 kubeVersion: ">=1.29.0-0"
+dependencies:
+  - name: redisstream
+    version: 0.1.0
+    alias: sidecar

@@ -9,9 +9,28 @@ app:
   container: {}
   # Further annotations of the pod, such as dapr.io/app-protocol.
   annotations: {}
+  # Further labels of the pod, such as azure.workload.identity/use: "true".
+  labels: {}
+
+# Fields of the pod's spec. Any other, such as nodeSelector, may be added.
+pod:
+  # For a private registry, such as [{name: registry}].
+  imagePullSecrets: []
+  # For workload identity.
+  serviceAccountName: ""
+  # For sidecar.volumeMounts, or the app's own.
+  volumes: []
+  # Containers besides the app's, such as another pluggable component.
+  containers: []
 
 component:
-  name: pubsub
+  # Empty means "pubsub", or RELEASE-pubsub if the namespace has a "pubsub" already. The app gets
+  # the name as PUBSUB_NAME.
+  name: ""
+  # With false, the app uses an existing Component, whose scopes must include the release's name.
+  create: true
+  # Other apps that may use this Component. Each needs the sidecar.
+  scopes: []
   # Any key of docs/settings.md. This is a work queue; for a broadcast with no catch-up, use
   # deliverPolicy: live and consumerID: "{podName}".
   settings:
@@ -21,24 +40,11 @@ component:
   secrets: {}
 
 daprd:
-  # A Secret whose key "token" protects daprd's API. Self-healing needs it too.
+  # A Secret whose key "token" protects daprd's API.
   apiTokenSecret: ""
   # With this, daprd pauses deliveries and finishes the running ones before it exits.
   blockShutdown: 5s
 
+# charts/redisstream/values.yaml has the other values of the sidecar.
 sidecar:
   image: dapr-redisstream:0.1.0
-  # For probes and metrics. On a cluster without IPv4, use "[::]".
-  httpHost: 0.0.0.0
-  httpPort: 9190
-  logLevel: info
-  # After this container restarts, ask daprd to exit, so that it subscribes again.
-  selfHealing: true
-  # With this, a Redis outage takes the whole pod out of its Services.
-  readinessProbe: false
-  resources:
-    requests:
-      cpu: 50m
-      memory: 64Mi
-    limits:
-      memory: 256Mi

@@ -8,10 +8,11 @@ spec:
   version: v1
   metadata:
     - name: redisHost
-      value: redis:6379
-    # A group for each pod, so that pods do not compete for messages.
+      value: localhost:6379
+    # A group for each daprd, so that pods do not compete for messages. On Kubernetes prefer
+    # "{podName}", which is easier to find. Elsewhere daprd refuses it unless POD_NAME is set.
     - name: consumerID
-      value: "{podName}"
+      value: "{uuid}"
     # Skip what was published while this pod was not subscribed.
     - name: deliverPolicy
       value: live

@@ -8,7 +8,7 @@ spec:
   version: v1
   metadata:
     - name: redisHost
-      value: redis:6379
+      value: localhost:6379
     # One group for all replicas, so that each order goes to one of them.
     - name: consumerID
       value: order-worker

@@ -1,6 +1,6 @@
-# The fallback for clusters without native sidecars: Dapr's injector adds the container to each pod
-# that has the annotation dapr.io/inject-pluggable-components: "true". Nothing orders it before
-# daprd. docs/deploying.md lists the limits.
+# For pods whose spec you cannot change: Dapr's injector adds the container to each pod that has the
+# annotation dapr.io/inject-pluggable-components: "true". Nothing orders it before daprd.
+# docs/deploying.md lists the limits.
 apiVersion: dapr.io/v1alpha1
 kind: Component
 metadata:

@@ -65,3 +65,50 @@ def test_settings_become_strings_and_secrets_references(helm, tmp_path):
 @pytest.mark.parametrize(("value", "replicas"), [("0", 0), ("3", 3), ("null", None), ("", None)])
 def test_replicas_can_be_left_to_an_autoscaler(render, value, replicas):
     assert render(f"app.replicas={value}")["Deployment"]["spec"].get("replicas") == replicas
+
+
+def test_the_pods_own_mounts_are_kept(render):
+    annotations, _ = pod_of(render(r"app.annotations.dapr\.io/volume-mounts-rw=mine:/mine"))
+    expected = "mine:/mine,component-sockets:/tmp/dapr-components-sockets"
+    assert annotations["dapr.io/volume-mounts-rw"] == expected
+
+
+def test_a_users_variable_replaces_ours(render):
+    _, sidecar = pod_of(
+        render("sidecar.env[0].name=REDISSTREAM_LOG_FORMAT,sidecar.env[0].value=text")
+    )
+    assert [entry["name"] for entry in sidecar["env"]].count("REDISSTREAM_LOG_FORMAT") == 1
+    assert variables(sidecar)["REDISSTREAM_LOG_FORMAT"] == "text"
+
+
+def test_large_numbers_and_false_survive_in_the_pods_spec(render):
+    values = ["pod.securityContext.runAsUser=1000680000", "pod.automountServiceAccountToken=false"]
+    spec = render(*values)["Deployment"]["spec"]["template"]["spec"]
+    assert repr(spec["securityContext"]["runAsUser"]) == "1000680000"
+    assert spec["automountServiceAccountToken"] is False
+
+
+@pytest.mark.parametrize(
+    "value", ["sidecar.native=false", r"app.annotations.dapr\.io/inject-pluggable-components=true"]
+)
+def test_an_ordinary_container_holds_daprd_back_with_a_hook(render, value):
+    template = render(value)["Deployment"]["spec"]["template"]
+    _, ours = template["spec"]["containers"]
+    assert ours["lifecycle"]["postStart"]["exec"]["command"] == ["dapr-redisstream", "wait"]
+    assert template["metadata"]["annotations"]["dapr.io/pluggable-components"] == "redisstream"
+    assert "initContainers" not in template["spec"]
+
+
+def test_a_pod_whose_daprd_would_start_first_is_refused(render):
+    with pytest.raises(AssertionError, match="starts daprd before any ordinary container"):
+        render("sidecar.native=false", r"app.annotations.dapr\.io/enable-native-sidecar=true")
+
+
+def test_the_last_releases_values_give_the_same_sidecar(tool, helm, render, tmp_path):
+    (tmp_path / "old.yaml").write_text(tool("git", "show", "f8d363d:deploy/chart/values.yaml"))
+    old = tool("git", "show", "f8d363d:deploy/kubernetes/native-sidecar.yaml")
+    flags = ["--kube-version=1.29.0", "-f", tmp_path / "old.yaml"]
+    new = helm("template", "my-app", "deploy/chart", *flags)
+    old, new = ({found["kind"]: found for found in yaml.safe_load_all(text)} for text in (old, new))
+    assert pod_of(new) == pod_of(old)
+    assert new["Component"] == old["Component"]

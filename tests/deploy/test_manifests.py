@@ -31,7 +31,7 @@ def test_a_shipped_component_carries_a_message_through_daprd(rig, redis, compone
     if "scopes" in manifest:
         manifest["scopes"] = [scope.replace("my-app", app_id) for scope in manifest["scopes"]]
 
-    daprd = rig.daprd(*resources, component=component, app_id=app_id, env={"POD_NAME": "my-app-0"})
+    daprd = rig.daprd(*resources, component=component, app_id=app_id)
     name = manifest["metadata"]["name"]
     subscription = daprd.subscribe("orders", pubsub=name)
     daprd.publish("orders", "hello", pubsub=name)
@@ -49,10 +49,15 @@ def injected_container():
     return json.loads(manifest["metadata"]["annotations"]["dapr.io/component-container"])
 
 
-@pytest.mark.parametrize("container", [native_sidecar, injected_container])
+def kustomize_container():
+    (patch,) = load(DEPLOY / "kustomize/common/pod.yaml")
+    return patch["spec"]["template"]["spec"]["initContainers"][0]
+
+
+@pytest.mark.parametrize("container", [native_sidecar, injected_container, kustomize_container])
 def test_a_containers_variables_are_accepted_and_its_probes_pass(rig, tool, container):
     container = container()
-    env = {entry["name"]: entry["value"] for entry in container["env"]}
+    env = {entry["name"]: entry["value"] for entry in container["env"] if "value" in entry}
     assert env.keys() <= set(re.findall(r"REDISSTREAM_\w+", tool(programs.component(), "--help")))
     port = int(env.pop("REDISSTREAM_HTTP_ADDRESS").rpartition(":")[2])
     component = rig.component(env=env | {"REDISSTREAM_RESTART_DAPRD": f"127.0.0.1:{free_port()}"})
@@ -64,7 +69,8 @@ def test_a_containers_variables_are_accepted_and_its_probes_pass(rig, tool, cont
 def test_compose_is_valid_and_lets_the_component_restart_daprd(tool):
     services = yaml.safe_load(tool("docker-compose", "-f", DEPLOY / "compose.yaml", "config"))
     ours, daprd = (services["services"][name] for name in ("redisstream", "daprd"))
-    assert ours["environment"]["REDISSTREAM_RESTART_DAPRD"] == "daprd:3500"
+    assert ours["environment"]["REDISSTREAM_RESTART_DAPRD"] == "127.0.0.1:3500"
+    assert ours["network_mode"] == daprd["network_mode"] == "service:pod"
     assert daprd["restart"] == "unless-stopped"
     assert daprd["depends_on"]["redisstream"]["condition"] == "service_healthy"
     assert ours["volumes"][0] in daprd["volumes"]

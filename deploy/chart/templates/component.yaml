@@ -1,7 +1,8 @@
+{{- if ne (toString .Values.component.create) "false" -}}
 apiVersion: dapr.io/v1alpha1
 kind: Component
 metadata:
-  name: {{ .Values.component.name | quote }}
+  name: {{ include "chart.componentName" . | quote }}
 spec:
   type: pubsub.redisstream
   version: v1
@@ -18,3 +19,7 @@ spec:
 # A daprd that has no such sidecar would exit on this Component.
 scopes:
   - {{ .Release.Name | quote }}
+  {{- range .Values.component.scopes }}
+  - {{ quote . }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,6 @@
+# What ../sidecar and ../container share. Use one of those.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: pod.yaml
+    target: {kind: Deployment|StatefulSet, labelSelector: dapr-redisstream=enabled}
