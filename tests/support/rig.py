@@ -52,8 +52,8 @@ class Rig(contextlib.ExitStack):
     def proxy(self, redis):
         return self.own(Proxy(redis), self.servers)
 
-    def app(self, handler=None):
-        return self.own(App(handler), self.servers)
+    def app(self, handler=None, port=0):
+        return self.own(App(handler, port), self.servers)
 
     def component(self, *flags, start=True, contained=False, **options):
         kind = ContainedComponent if contained else Component
