@@ -120,7 +120,7 @@ class Inspection {
   Table& skips_ = context_.output.AddTable(
       "skips", {"topic", "group", "last_skip", "skipped", "undo_to", "undo_command"});
   Table& keys_ = context_.output.AddTable(
-      "keys", {"topic", "group", "key", "held_back", "first_id", "holder", "attempts"});
+      "keys", {"topic", "group", "key", "behind", "front", "holder", "failures"});
 };
 
 }  // namespace

@@ -191,7 +191,7 @@ def test_inspect_marks_a_stuck_member(operator, replica):
     wait_for_value(states, [("ready",)])
 
 
-def test_inspect_shows_the_keys_that_hold_the_most_back(redis, operator, replica):
+def test_inspect_shows_ten_keys_as_text(redis, operator, replica):
     client = replica(subscribeType="key_shared", concurrency=20, backOff="1h")
     subscription = client.subscribe(TOPIC, handler=None)
     keyed.add(redis, "alone:0", *keyed.interleaved(keys=11, each=2))
@@ -203,7 +203,7 @@ def test_inspect_shows_the_keys_that_hold_the_most_back(redis, operator, replica
 
     def keys():
         rows = operator("inspect", TOPIC)["keys"]
-        return columns(rows, "key", "held_back", "first_id", "holder", "attempts")
+        return columns(rows, "key", "behind", "front", "holder", "failures")
 
     wait_for_value(
         lambda: keys()[:2],
@@ -214,7 +214,7 @@ def test_inspect_shows_the_keys_that_hold_the_most_back(redis, operator, replica
     )
     assert [row[1] for row in keys()[2:]] == [1] * 8
     table = operator.text("inspect", TOPIC)
-    assert "HELD BACK" in table
+    assert "BEHIND" in table
     assert "slow\\x1b" in table.lower()
 
 
