@@ -22,6 +22,25 @@ def test_links_and_test_names_lead_somewhere(page):
     assert [name for name in re.findall(r"\b(test_\w+\.py)", text) if name not in files] == []
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_to_sections_lead_to_a_heading():
+    assert [
+        f"{page.name}: {path}#{anchor}"
+        for page in PAGES
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text())
+        if anchor not in anchors_in(page.parent / path if path else page)
+    ] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+
+
 def test_every_setting_is_documented():
     table = (ROOT / "redisstream/model/settings_table.cc").read_text()
     keys = re.findall(
