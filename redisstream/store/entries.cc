@@ -68,7 +68,9 @@ StoredMessage ToDeadLetter(Entry entry, std::string_view topic, std::string_view
   letter.has_data = entry.has_data;
   letter.other_fields = std::move(entry.other_fields);
   // A replay deletes the earlier letter only after the entry is back, so that one must not count.
-  if (!entry.replayed) letter.identity = DigestOf(letter.Fields());
+  // The cause is left out, as whoever gives the entry up next may know only that it has no
+  // attempts.
+  if (!entry.replayed) letter.identity = DigestOf({topic, group, entry.id.ToString(), letter.data});
   return letter;
 }
 

@@ -111,6 +111,8 @@ def test_the_original_is_acked_only_once_the_write_is_confirmed(rig, redis, repl
     successor = replica(doomed.component.start(), maxDeliver=1).subscribe(TOPIC)
     wait_until_drained(redis)
     assert successor.texts == []
+    # The successor gives another cause, and it is still the same letter.
+    assert streams.stored(redis, DEAD_LETTERS) == ["first", "second"]
 
 
 def test_an_entry_too_large_to_deliver_is_given_up_at_once(redis, replica):
