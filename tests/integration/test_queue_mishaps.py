@@ -81,6 +81,23 @@ def test_a_newcomer_that_recreates_a_group_makes_no_gap_for_its_members(redis, r
     wait_until(lambda: "between" in subscription.texts + newcomer.texts)
 
 
+def test_a_group_that_a_newcomer_recreates_from_the_start_is_not_moved_back(redis, replica):
+    member = replica(deliverPolicy="all")
+    subscription = member.subscribe(TOPIC)
+    member.component.suspend()
+    redis.client.flushall()
+    streams.add(redis, TOPIC, "between")
+    newcomer = replica(deliverPolicy="all").subscribe(TOPIC)
+    newcomer.wait_for("between")
+    wait_until_drained(redis)
+    member.component.resume()
+    member.component.wait_for_event("warning", "the group had vanished")
+    streams.add(redis, TOPIC, "after")
+    wait_until(lambda: "after" in subscription.texts + newcomer.texts)
+    wait_until_drained(redis)
+    assert sorted(subscription.texts + newcomer.texts) == ["after", "between"]
+
+
 def test_a_lapse_is_noticed_even_if_the_reply_that_tells_of_it_is_lost(rig, redis, replica):
     proxy = rig.proxy(redis)
     client = replica(**proxy.settings, leaseDuration="4s")

@@ -75,8 +75,10 @@ if not found then
   if alone then forget_waiting() end
   if succeeds_outbox_groups() then
     create_outbox_group()
+  elseif args.policy == 'all' then
+    create_group('0-0', '') -- It passes over nothing, so no other member need move it back.
   else
-    create_group(args.policy == 'all' and '0-0' or args.start, BY_NEWCOMER)
+    create_group(args.start, BY_NEWCOMER)
   end
 elseif live and not repeated then
   if alone then skip_to_start() else discard(me, 'stale') end

@@ -43,5 +43,5 @@ local function create_group(cursor, creator)
   if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most + left_out) end
 end
 
--- Ends `restored` if the group's creator had just come, and so knew nothing of where it had stood.
+-- Ends `restored` if the group's creator had just come, and may have started beyond where it had stood.
 local BY_NEWCOMER = ' joined'
