@@ -38,14 +38,14 @@ class Story {
     history.subscriptions[subscription].closed = T(when);
   }
 
-  std::size_t Store(Clock::duration when) {
+  std::size_t Store(Clock::duration when, int key = 0) {
     const std::int64_t millis = kEpoch + ToMillis(when).count();
     std::vector<std::size_t>& stored = history.topics[0].stored;
     history.messages.push_back({.pod = 9,
+                                .key = key,
                                 .published = T(when),
                                 .outcome = Publication::Outcome::kConfirmed,
                                 .answered = T(when),
-                                .copies = 1,
                                 .id = {static_cast<std::uint64_t>(millis), stored.size()},
                                 .position = stored.size(),
                                 .stored = T(when),
@@ -63,6 +63,9 @@ class Story {
     history.Add({message, to, history.messages[message].id, T(when), T(when), end != End::kUnseen,
                  T(when + takes), end});
   }
+
+  // Puts `missed` on the latest delivery.
+  void Mark(int missed) { history.deliveries.back().missed = missed; }
 
   void Count(std::int64_t count, Drop::Kind kind = Drop::Kind::kOther) {
     history.drops.push_back({0, history.subscriptions[0].group, T(30min), count, kind});
@@ -132,8 +135,6 @@ TEST(Retention, MaxLengthKeepsThatManyEntries) {
 TEST(Invented, EachWayIsCaught) {
   Story story(Topic::Kind::kQueue);
   story.Send(story.Store(1s), 0, 1s);
-  Story twice = story;
-  twice.history.messages[0].copies = 2;
   Story refused = story;
   refused.history.messages[0].outcome = Publication::Outcome::kRefused;
   Story other_id = story;
@@ -141,7 +142,92 @@ TEST(Invented, EachWayIsCaught) {
   Story unknown = story;
   unknown.history.inventions.emplace_back("what");
   EXPECT_EQ(story.Broken(), "");
-  for (const Story& bad : {twice, refused, other_id, unknown}) EXPECT_EQ(bad.Broken(), "invented");
+  for (const Story& bad : {refused, other_id, unknown}) EXPECT_EQ(bad.Broken(), "invented");
+}
+
+TEST(Once, ASecondCopyNeedsLostDataOrTheEndOfTheWindow) {
+  for (const auto& [again, broken] : {std::pair(120s, "stored twice"), std::pair(121s, "")}) {
+    Story story(Topic::Kind::kQueue);
+    for (const auto when : {1s, again}) story.Send(story.Store(when), 0, when);
+    story.history.messages[0].copies = {1};
+    EXPECT_EQ(story.Broken(), broken);
+    story.Hit(Trouble::Kind::kRedisWiped, {}, 2s, 3s);
+    EXPECT_EQ(story.Broken(), "");
+  }
+}
+
+TEST(Once, ASecondDeadLetterNeedsAConfirmedFirstWhoseAckMayHaveFailed) {
+  Story story(Topic::Kind::kQueue);
+  const std::size_t message = story.Store(1s);
+  for (const auto when : {1s, 2s}) story.Send(message, 0, when, End::kFailure);
+  for (int i = 0; i < 2; ++i) story.Bury(message, 2);
+  Story lost_reply = story;
+  story.history.messages[0].letters[1].after_reply = true;
+  EXPECT_EQ(story.Broken(), "buried twice");
+  for (Story* killed : {&story, &lost_reply}) killed->Hit(Trouble::Kind::kKill, 0, 10min, 10min);
+  EXPECT_EQ(story.Broken(), "");
+  EXPECT_EQ(lost_reply.Broken(), "buried twice");
+}
+
+// Pod 0 has a message of key 1 from second 1 to 100, and pod 1 is sent a later one.
+Story WhileOneRuns(int key, Clock::duration when) {
+  Story story(Topic::Kind::kQueue);
+  story.Send(story.Store(1s, 1), 0, 1s, End::kSuccess, 99s);
+  story.Send(story.Store(1s, key), story.Open(1, 0s), when);
+  return story;
+}
+
+TEST(Keys, OnlyATimeoutOrALapsedLeaseLetsAKeyRunTwice) {
+  EXPECT_EQ(WhileOneRuns(2, 30s).Broken(), "");
+  EXPECT_EQ(WhileOneRuns(1, 61s).Broken(), "");
+  Story story = WhileOneRuns(1, 60s);
+  story.Hit(Trouble::Kind::kNetwork, 0, 10s, 11s);
+  story.Hit(Trouble::Kind::kFreeze, 1, 20s, 40s);
+  EXPECT_EQ(story.Broken(), "key overlap");
+  story.Hit(Trouble::Kind::kFreeze, 0, 20s, 40s);
+  EXPECT_EQ(story.Broken(), "");
+}
+
+TEST(Keys, OnlyLostDataLetsAMessageBeSentAfterALaterOne) {
+  Story story(Topic::Kind::kQueue);
+  const std::size_t first = story.Store(1s, 1);
+  story.Send(first, 0, 1s, End::kFailure);
+  story.Send(story.Store(1s, 1), 0, 20s);
+  story.Send(first, 0, 21s);
+  story.Hit(Trouble::Kind::kFreeze, 0, 2s, 19s);
+  EXPECT_EQ(story.Broken(), "key order");
+  story.history.messages[first].wiped = T(10s);
+  EXPECT_EQ(story.Broken(), "");
+}
+
+// The second message fails for good, and those after it come 20 s apart with these marks.
+std::string WithMarks(std::size_t concurrency, const std::vector<int>& marks) {
+  Story story(Topic::Kind::kBroadcast);
+  story.history.topics[0].annotated = true;
+  story.history.topics[0].concurrency = concurrency;
+  story.Send(story.Store(1s), 0, 1s);
+  story.Send(story.Store(2s), 0, 2s, End::kFailure);
+  story.Count(1);
+  Clock::duration when = 0s;
+  for (const int mark : marks) {
+    when += 20s;
+    story.Send(story.Store(when), 0, when);
+    story.Mark(mark);
+  }
+  return story.Broken();
+}
+
+TEST(Marks, AloneAndInOrderTheVeryNextDeliveryHasTheCount) {
+  EXPECT_EQ(WithMarks(1, {1, 0}), "");
+  EXPECT_EQ(WithMarks(1, {0}), "unmarked gap");
+  EXPECT_EQ(WithMarks(1, {2}), "false mark");
+  EXPECT_EQ(WithMarks(1, {1, 1}), "false mark");
+}
+
+TEST(Marks, SideBySideTheMarkMayComeLaterButMustComeOnce) {
+  EXPECT_EQ(WithMarks(2, {0, 1, 0, 0}), "");
+  EXPECT_EQ(WithMarks(2, {0, 0, 0, 0}), "unmarked gap");
+  EXPECT_EQ(WithMarks(2, {0, 1, 1}), "false mark");
 }
 
 TEST(Order, TheNextMessageWaitsForARetry) {
@@ -299,6 +385,17 @@ TEST(Gap, IdsAheadOfTheClockExcuseOnlyAnOpeningThatCouldNotReachRedis) {
   EXPECT_EQ(ahead.Broken(), "");
 }
 
+TEST(Gap, AnEntryMayBeOlderThanMaxLagOrJumpedOver) {
+  Story story = WithAHole(Topic::Kind::kBroadcast);
+  story.history.topics[0].max_lag = 18s;
+  EXPECT_EQ(story.Broken(), "");
+  story.history.topics[0].max_lag = 19s;
+  story.history.jumps.push_back({0, "pod0", T(1s)});
+  EXPECT_EQ(story.Broken(), "gap");
+  story.history.jumps.push_back({0, "pod0", T(3s)});
+  EXPECT_EQ(story.Broken(), "");
+}
+
 TEST(Counted, EachDropIsCounted) {
   Story story(Topic::Kind::kBroadcast);
   story.Send(story.Store(1s), 0, 1s);
@@ -326,6 +423,9 @@ TEST(Progress, NothingStaysPendingAndNewMessagesFlow) {
   Story pending = story;
   pending.history.leftovers.push_back({0, "pod0", 1, story.history.messages[0].id});
   EXPECT_EQ(pending.Broken(), "progress");
+  Story indexed = story;
+  indexed.history.leftovers.push_back({0, "pod0", 0, {}, "lines"});
+  EXPECT_EQ(indexed.Broken(), "litter");
   story.history.calm = T(1s);
   EXPECT_EQ(story.Broken(), "progress");
 }

@@ -64,6 +64,11 @@ void Daprd::Subscribe(Stream& stream) {
   if (topic.kind == Topic::Kind::kOrdered && !record_.Sabotaged(Sabotage::kNoFailover)) {
     metadata["subscribeType"] = "failover";
   }
+  if (topic.keys > 0 && !record_.Sabotaged(Sabotage::kNoKeyShared))
+    metadata["subscribeType"] = "key_shared";
+  if (topic.annotated) metadata["annotate"] = "true";
+  if (topic.max_lag != kOff) metadata["maxLag"] = std::to_string(topic.max_lag.count());
+  if (topic.jumps) metadata["maxLagAction"] = "jump";
   stream.subscribed = true;
   client_.Subscribe(stream.id(), stream, topic.name, metadata, client_.HoldPublishes());
 }
@@ -125,13 +130,21 @@ void Daprd::MarkClosed(Stream& stream, Delivery::End end) {
   stream.queue.clear();
 }
 
-void Daprd::OnDelivery(Stream& stream, DeliveryId id, const Entry& entry) {
+void Daprd::OnDelivery(Stream& stream, const command::Send& send) {
+  const Entry& entry = *send.entry;
   const auto message = history_.NumberOf(entry.message.data);
   if (!message) return history_.inventions.push_back(entry.message.data);
-  const std::size_t delivery = history_.Add({*message, stream.subscription, entry.id, Now()});
+  int missed = send.annotations.value_or(Annotations{}).missed;
+  if (record_.Sabotaged(Sabotage::kHideMarks)) missed = 0;
+  if (record_.Sabotaged(Sabotage::kRaiseMarks) && missed > 0) ++missed;
+  const std::size_t delivery = history_.Add({.message = history_.CopyOf(*message, entry.id),
+                                             .subscription = stream.subscription,
+                                             .id = entry.id,
+                                             .sent = Now(),
+                                             .missed = missed});
   if (parallel_ || stream.unanswered.empty()) history_.deliveries[delivery].turn = Now();
-  Note(delivery, "sent");
-  stream.unanswered[delivery] = id;
+  Note(delivery, missed == 0 ? "sent" : Cat("sent, with missed ", missed));
+  stream.unanswered[delivery] = send.delivery;
   stream.queue.push_back(delivery);
   After(kSidecarHop, &process_, [this, &stream] { Dispatch(stream); });
 }

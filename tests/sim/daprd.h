@@ -39,9 +39,7 @@ class Daprd {
   // A subscription's stream from the component.
   struct Stream : Subscriber {
     Stream(Daprd& owner, std::size_t index) : daprd(owner), subscription(index) {}
-    void Deliver(const command::Send& send) override {
-      daprd.OnDelivery(*this, send.delivery, *send.entry);
-    }
+    void Deliver(const command::Send& send) override { daprd.OnDelivery(*this, send); }
     [[nodiscard]] SubscriberId id() const { return static_cast<SubscriberId>(subscription + 1); }
 
     Daprd& daprd;
@@ -54,7 +52,7 @@ class Daprd {
   void Subscribe(Stream& stream);
   void Unsubscribe(Stream& stream);
   void MarkClosed(Stream& stream, Delivery::End end);
-  void OnDelivery(Stream& stream, DeliveryId id, const Entry& entry);
+  void OnDelivery(Stream& stream, const command::Send& send);
   void Dispatch(Stream& stream);
   void Offer(Stream& stream, std::size_t delivery);
   void TurnAway(Stream& stream, std::size_t delivery, std::string_view error);

@@ -78,6 +78,11 @@ void Faults::StrikePod(Fault fault, Pod& pod, Clock::duration length) {
     case Fault::kReset:
       note(Trouble::Kind::kReset, Now());
       return targets_.network.Reset(pod.index());
+    case Fault::kLoseReplies:
+      return targets_.network.LoseReplies(pod.index(), until, [this, index = pod.index()] {
+        record_.history.troubles.push_back({Trouble::Kind::kReset, index, {Now(), Now()}});
+        record_.trace.Note({}, {}, targets_.pods[index].name(), "loses the reply to a write");
+      });
     case Fault::kReopen:
       return Reopen(pod, length);
     case Fault::kSibling:

@@ -50,6 +50,10 @@ struct Topic {
   std::string name;
   Kind kind;
   std::size_t concurrency = 10;
+  int keys = 0;  // With any, it is `key_shared`, and most messages have one of so many keys.
+  bool annotated = false;
+  Millis max_lag = kOff;
+  bool jumps = false;
   std::vector<std::size_t> stored{};  // Its messages, in the order in which Redis stored them.
 
   [[nodiscard]] bool durable() const { return kind == Kind::kQueue || kind == Kind::kOrdered; }
@@ -62,10 +66,13 @@ enum class Retention { kNone, kMaxLength, kTimeToLive, kTrimAcked };
 inline constexpr std::size_t kMaxLength = 300;
 inline constexpr Millis kTimeToLive = 30s;
 
+// Redis remembers a write for at least this long, and publishers repeat theirs only within it.
+inline constexpr Millis kLongWindow = 2min;
+
 // What a message does to the application that gets it.
 enum class Nature { kGood, kFlaky, kBad, kHangsOnce, kHangs, kCrashesApp, kCrashesPod };
 
-// One message, from its publish on.
+// One message, from its publish on. If it is stored again, that copy is a Publication of its own.
 struct Publication {
   enum class Outcome { kUnknown, kConfirmed, kRefused };
   struct Handout {  // Redis sent the entry to a pod, which may not have got it.
@@ -75,17 +82,18 @@ struct Publication {
   struct Letter {
     TimePoint time;
     int attempts;
+    bool after_reply = false;  // A pod had been told by then that an earlier letter is written.
   };
 
   std::size_t topic = 0;
   std::size_t pod = 0;
   Nature nature = Nature::kGood;
+  int key = 0;  // 0 for none.
   Millis delay = kOff;
   TimePoint published{};
-  Outcome outcome = Outcome::kUnknown;
-  TimePoint answered = kNever;
+  Outcome outcome = Outcome::kUnknown;  // Refused only if each repeat of the publish was.
+  TimePoint answered = kNever;          // The first confirmation, or else the last answer.
 
-  int copies = 0;  // In the stream. The fields below are about the first.
   EntryId id{};
   std::size_t position = 0;  // In Topic::stored.
   TimePoint stored = kNever;
@@ -96,6 +104,8 @@ struct Publication {
   std::vector<Handout> handouts{};
   std::vector<std::size_t> deliveries{};
   std::vector<Letter> letters{};
+  bool letter_confirmed = false;
+  std::vector<std::size_t> copies{};  // Those that were stored after this one.
 };
 
 struct Subscription {
@@ -129,6 +139,7 @@ struct Delivery {
   bool seen = false;        // The application got it.
   TimePoint ended = kNever;
   End end = End::kNotYet;
+  int missed = 0;  // Its annotation.
 };
 
 // A fault that can stand between a pod and Redis.
@@ -164,12 +175,20 @@ struct Drop {
   Kind kind;
 };
 
-// An entry that is pending when the run ends, in a group that is open.
+// Redis has moved a group's cursor to the tail.
+struct Jump {
+  std::size_t topic;
+  std::string group;
+  TimePoint time;
+};
+
+// What Redis has for an open group when the run ends: pending entries, or else an index of none.
 struct Leftover {
   std::size_t topic;
   std::string group;
   std::int64_t count;
   EntryId oldest;
+  std::string index{};
 };
 
 struct History {
@@ -185,6 +204,7 @@ struct History {
   std::vector<ClockSetting> clock;  // The first is from the start, and has no step.
   std::vector<TimePoint> process_starts;
   std::vector<Drop> drops;
+  std::vector<Jump> jumps;
   std::vector<std::string> inventions;  // Deliveries whose payload nobody published.
   std::uint64_t parkings = 0;           // How often a member took or renewed a long lease.
 
@@ -201,6 +221,14 @@ struct History {
     std::size_t number = 0;
     std::from_chars(payload.begin() + kPayloadStart.size(), payload.end(), number);
     if (number >= messages.size() || payload != Payload(number)) return {};
+    return number;
+  }
+
+  // The copy of a message that has this ID. If none has, the message itself.
+  [[nodiscard]] std::size_t CopyOf(std::size_t number, EntryId id) const {
+    for (const std::size_t copy : messages[number].copies) {
+      if (messages[copy].id == id) return copy;
+    }
     return number;
   }
 

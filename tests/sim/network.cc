@@ -56,8 +56,13 @@ void Network::Accept(const LinkPtr& link) {
 }
 
 void Network::Write(const LinkPtr& link, std::string bytes) {
-  Carry(link, Direction::kUp,
-        [this, link, bytes = std::move(bytes)] { server_.Receive(link->session, bytes); });
+  Carry(link, Direction::kUp, [this, link, bytes = std::move(bytes)] {
+    server_.Receive(link->session, bytes);
+    const Lossy& lossy = lossy_[link->client.pod];
+    if (Now() >= lossy.until || bytes.find(kPayloadStart) == std::string::npos || OneIn(2)) return;
+    Break(link);
+    lossy.lost();
+  });
 }
 
 // Redis drops a client that has finished writing, even one that is blocked.
@@ -99,11 +104,18 @@ void Network::Stall(std::size_t pod, TimePoint until) {
 
 void Network::Reset(std::size_t pod) {
   for (const LinkPtr& link : Links()) {
-    if (link->client.pod != pod || OneIn(2)) continue;
-    link->broken = true;
-    After(0ms, &link->client, [link] { TellClosed(*link); });
-    After(Between(0ms, 1s), nullptr, [this, link] { HangUp(link); });
+    if (link->client.pod == pod && !OneIn(2)) Break(link);
   }
+}
+
+void Network::LoseReplies(std::size_t pod, TimePoint until, Task lost) {
+  lossy_[pod] = {std::max(lossy_[pod].until, until), std::move(lost)};
+}
+
+void Network::Break(const LinkPtr& link) {
+  link->broken = true;
+  After(0ms, &link->client, [link] { TellClosed(*link); });
+  After(Between(0ms, 1s), nullptr, [this, link] { HangUp(link); });
 }
 
 // Those that are open at either end.

@@ -46,20 +46,30 @@ class Network {
   // Some of the pod's connections break. The pod sees that at once, and Redis up to a second later.
   void Reset(std::size_t pod);
 
+  // Until then, half of the pod's writes of a message or a dead letter run in Redis, and have their
+  // connection reset before the reply. `lost` is called for each.
+  void LoseReplies(std::size_t pod, TimePoint until, Task lost);
+
   // Redis has died. What it had already sent still arrives.
   void HangUpAll();
 
  private:
+  struct Lossy {
+    TimePoint until;
+    Task lost;
+  };
   enum class Direction { kUp, kDown };
 
   void Carry(const LinkPtr& link, Direction direction, Task arrive);
   void Accept(const LinkPtr& link);
   void HangUp(const LinkPtr& link);
+  void Break(const LinkPtr& link);
   std::vector<LinkPtr> Links();
 
   Server& server_;
   std::vector<std::weak_ptr<Link>> links_;
   std::map<std::size_t, TimePoint> partitioned_until_;
+  std::map<std::size_t, Lossy> lossy_;
 };
 
 }  // namespace redisstream::sim

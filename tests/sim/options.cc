@@ -12,7 +12,11 @@ std::map<std::string_view, Sabotage> Saboteurs() {
           {"repeat-writes", Sabotage::kRepeatWrites}, {"swallow-acks", Sabotage::kSwallowAcks},
           {"open-early", Sabotage::kOpenEarly},       {"open-late", Sabotage::kOpenLate},
           {"no-failover", Sabotage::kNoFailover},     {"no-delay", Sabotage::kNoDelay},
-          {"mute-drops", Sabotage::kMuteDrops},       {"deaf-watch", Sabotage::kDeafWatch}};
+          {"mute-drops", Sabotage::kMuteDrops},       {"deaf-watch", Sabotage::kDeafWatch},
+          {"no-key-shared", Sabotage::kNoKeyShared},  {"litter", Sabotage::kLitter},
+          {"hide-marks", Sabotage::kHideMarks},       {"raise-marks", Sabotage::kRaiseMarks},
+          {"no-identity", Sabotage::kNoIdentity},     {"no-receipts", Sabotage::kNoReceipts},
+          {"no-memory-wake", Sabotage::kNoMemoryWake}};
 }
 
 }  // namespace

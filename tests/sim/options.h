@@ -24,6 +24,13 @@ enum class Sabotage {
   kNoDelay,       // daprd leaves out `deliverAfter`.
   kMuteDrops,     // The metrics miss every drop.
   kDeafWatch,     // The network hides new entries from each XREAD.
+  kNoKeyShared,   // daprd leaves out `subscribeType: key_shared`.
+  kLitter,        // Another client keeps adding an ID to each group's `retries`.
+  kHideMarks,     // daprd leaves out `missed`.
+  kRaiseMarks,    // daprd adds one to each `missed`.
+  kNoIdentity,    // daprd leaves out `idempotencyKey`.
+  kNoReceipts,    // Another client deletes each receipt.
+  kNoMemoryWake,  // The loop never runs the task that wakes readers who wait for memory.
 };
 
 struct Options {

@@ -9,6 +9,9 @@ namespace {
 constexpr Millis kInitLimit = 5s;
 constexpr Millis kShutdownGrace = 2s;
 
+// Enough for one bulk publish, or for fewer than a hundred entries.
+constexpr std::size_t kLittleMemory = std::size_t{56} << 10;
+
 bool IsDrop(EventKind kind) {
   return kind == EventKind::kSkipped || kind == EventKind::kStale || kind == EventKind::kLagged ||
          kind == EventKind::kGivenUp || kind == EventKind::kDeadLettered ||
@@ -37,6 +40,8 @@ Settings Pod::ComponentSettings() const {
   Metadata metadata{{"consumerID", name_},
                     {"maxDeliver", std::to_string(history.max_deliver)},
                     {"maxReaders", std::to_string(scenario_.max_readers)}};
+  if (scenario_.duplicate_window != kOff)
+    metadata["duplicateWindow"] = std::to_string(scenario_.duplicate_window.count());
   switch (role_ == Role::kReplica ? history.retention : Retention::kNone) {
     case Retention::kNone:
       break;
@@ -63,7 +68,12 @@ void Pod::Start() {
   Life& life = lives_.emplace_back();
   process_ = &life.loop.impl();
   *process_ = {name_, index_, &network_};
-  auto created = Client::Create(life.loop, life.budget, Reporter(*this, {"pubsub"}),
+  life.budget.emplace(scenario_.little_memory ? kLittleMemory : MemoryBudget::kDefault,
+                      [this, &life](Task wake) {
+                        if (!record_.Sabotaged(Sabotage::kNoMemoryWake))
+                          life.loop.Post(std::move(wake));
+                      });
+  auto created = Client::Create(life.loop, *life.budget, Reporter(*this, {"pubsub"}),
                                 ComponentSettings(), "dapr-rs:" + name_);
   if (!created.ok()) Abandon(created.error().message);
   life.client = std::move(*created);

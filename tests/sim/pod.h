@@ -40,7 +40,7 @@ class Pod : Observer {
   enum class Phase { kAway, kStarting, kServing, kStopping };
   struct Life {
     Loop loop;
-    MemoryBudget budget{MemoryBudget::kDefault, loop};
+    std::optional<MemoryBudget> budget;
     std::unique_ptr<Client> client;
     std::unique_ptr<Daprd> daprd;
   };

@@ -14,6 +14,7 @@ enum class Fault {
   kPartition,
   kStall,
   kReset,
+  kLoseReplies,
   kReopen,
   kSibling,
   kAppDown,
@@ -42,7 +43,9 @@ struct Scenario {
   bool delays = false;
   bool silences = false;  // Publishing stops at times, for long enough that members park.
   int max_readers = 0;
-  int leftover_groups = 0;  // On each topic. With many, most syncs are quick ones.
+  Millis duplicate_window = kOff;  // With kLongWindow, applications repeat their publishes.
+  bool little_memory = false;      // One topic's entries can take all of a pod's budget.
+  int leftover_groups = 0;         // On each topic. With many, most syncs are quick ones.
   std::vector<Nature> troublemakers;
   std::vector<Fault> faults;
   Millis longest_lull{};  // Between two faults.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "redisstream/model/text.h"
+
 namespace redisstream::sim {
 namespace {
 
@@ -99,6 +101,7 @@ void Server::RunBatch(const SessionPtr& session, std::vector<Command> batch) {
 
   std::vector<std::string> replies = redis_.Exchange(wire, answers + questions);
   witness_.Learn(std::span(replies).subspan(answers));
+  Meddle(changed);
   auto reply = replies.begin();
   for (Command& command : batch) {
     if (command.block && *reply == kNothingRead) {
@@ -111,6 +114,16 @@ void Server::RunBatch(const SessionPtr& session, std::vector<Command> batch) {
   for (const SessionPtr& reader : readers) {
     if (*reply != kNothingRead) Unblock(reader, std::move(*reply));
     ++reply;
+  }
+}
+
+// What saboteurs do to the keys that a batch has named.
+void Server::Meddle(const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    if (record_.Sabotaged(Sabotage::kNoReceipts) && Contains(key, ":receipt:"))
+      redis_.Call({"DEL", key});
+    if (record_.Sabotaged(Sabotage::kLitter) && Contains(key, ":retries:"))
+      redis_.Call({"ZADD", key, "9000000000000", "0-1"});
   }
 }
 

@@ -46,6 +46,7 @@ class Server {
   void Serve(const SessionPtr& session);
   std::vector<Command> TakeBatch(Session& session) const;
   void RunBatch(const SessionPtr& session, std::vector<Command> batch);
+  void Meddle(const std::vector<std::string>& keys);
   void PinTails(Command& read);
   void Answer(Session& session, const Command& command, std::string reply);
   void Block(const SessionPtr& session, Command read);

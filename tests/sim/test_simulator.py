@@ -38,8 +38,8 @@ def test_the_checks_and_the_blocking_reads_pass_their_own_tests():
 
 def test_a_seed_replays_exactly():
     """The digest covers each byte to and from Redis, and its time."""
-    together = re.findall(r"^seed \d+: .*", run(*SHORT, "--seed", 19, "--seeds", 2).stdout, re.M)
-    first, second = (run(*SHORT, "--seed", 20, "--trace", "events").stdout for _ in range(2))
+    together = re.findall(r"^seed \d+: .*", run(*SHORT, "--seed", 31, "--seeds", 2).stdout, re.M)
+    first, second = (run(*SHORT, "--seed", 32, "--trace", "events").stdout for _ in range(2))
     assert "FAULT redis-restart" in first
     assert first.splitlines() == second.splitlines()
     assert together[1] in first
@@ -56,16 +56,25 @@ def passes(seed):
 @pytest.mark.parametrize(
     ("sabotage", "first_seed", "check"),
     [
-        ("ack-unhandled", 23, "lost"),
-        ("charge-unseen", 23, "attempts"),
-        ("repeat-writes", 6, "invented"),
-        ("swallow-acks", 19, "progress"),
-        ("open-early", 6, "replay"),
-        ("open-late", 12, "gap"),
-        ("no-failover", 19, "order"),
-        ("no-delay", 17, "early"),
-        ("mute-drops", 17, "counted"),
-        ("deaf-watch", 6, "asleep"),
+        ("ack-unhandled", 14, "lost"),
+        ("charge-unseen", 14, "attempts"),
+        ("repeat-writes", 29, "stored twice"),
+        ("swallow-acks", 48, "progress"),
+        ("open-early", 1, "replay"),
+        ("open-late", 48, "gap"),
+        ("no-failover", 24, "order"),
+        ("no-delay", 40, "early"),
+        ("mute-drops", 29, "counted"),
+        ("deaf-watch", 47, "asleep"),
+        ("no-key-shared", 11, "key overlap"),
+        ("no-key-shared", 11, "key order"),
+        ("litter", 33, "litter"),
+        ("hide-marks", 48, "unmarked gap"),
+        ("raise-marks", 48, "false mark"),
+        ("no-identity", 48, "stored twice"),
+        ("no-receipts", 14, "stored twice"),
+        ("no-receipts", 51, "buried twice"),
+        ("no-memory-wake", 42, "asleep"),
     ],
 )
 def test_a_saboteur_is_caught(sabotage, first_seed, check):

@@ -22,13 +22,24 @@ class Traffic {
   void Probe();
 
  private:
+  // Messages that an application publishes together, and how that has gone so far.
+  struct Request {
+    std::size_t first;
+    std::size_t count;
+    int unrefused = 0;  // Sendings that were confirmed, or may have been stored.
+  };
+  using RequestPtr = std::shared_ptr<Request>;
+
   Pod& PublisherFor(Pod& wanted);
   [[nodiscard]] Publication Draw(std::size_t topic) const;
   void Publish(Pod& pod, std::vector<Publication> batch);
+  void Send(Pod& pod, const RequestPtr& request);
+  void RepeatLater(const RequestPtr& request);
 
   Record& record_;
   const Scenario& scenario_;
   std::deque<Pod>& pods_;
+  TimePoint end_;
 };
 
 }  // namespace redisstream::sim

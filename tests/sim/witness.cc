@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "redisstream/model/message.h"
+#include "redisstream/model/text.h"
 
 namespace redisstream::sim {
 namespace {
@@ -10,12 +11,18 @@ namespace {
 // How many dropped entries a script's reply tells of.
 std::int64_t DropsIn(std::string_view reply) {
   std::int64_t drops = 0;
-  for (const std::string_view name : {"\nskipped\r\n:", "\nstale\r\n:", "\ntrimmed\r\n:"}) {
+  for (const std::string_view name :
+       {"\nskipped\r\n:", "\nstale\r\n:", "\ntrimmed\r\n:", "\nlagged\r\n:"}) {
     const std::size_t at = reply.find(name);
     if (at != std::string_view::npos)
       drops += std::stol(std::string(reply.substr(at + name.size())));
   }
   return drops;
+}
+
+// The message whose payload starts at that place in a command or a reply.
+std::optional<std::size_t> NumberAt(const History& history, std::string_view wire, std::size_t at) {
+  return history.NumberOf(wire.substr(at, wire.find('\r', at) - at));
 }
 
 }  // namespace
@@ -57,14 +64,7 @@ void Witness::Learn(std::span<const std::string> replies) {
       const Reply& fields = entry.At(1);
       const auto number = history_.NumberOf(fields.Field("data").text);
       if (!number) Abandon(Cat(stream->key, " got an entry that nobody published"));
-      if (!stream->dead_letters) {
-        OnStored(*stream, *number);
-        continue;
-      }
-      Metadata metadata = DecodeMetadata(fields.Field("metadata").text).value_or(Metadata{});
-      history_.messages[*number].letters.push_back({Now(), std::stoi(metadata["dlq-attempts"])});
-      record_.trace.Note(stream->topic, number, "redis", "dead letter after ",
-                         metadata["dlq-attempts"], " attempts: ", metadata["dlq-cause"]);
+      stream->dead_letters ? OnLetter(*stream, *number, fields) : OnStored(*stream, *number);
     }
     if (MayBeTrimmed(*stream)) OnOldest(*stream, Decode(*reply++).At(0));
   }
@@ -72,8 +72,16 @@ void Witness::Learn(std::span<const std::string> replies) {
 
 void Witness::OnStored(Stream& stream, std::size_t number) {
   record_.trace.Note(stream.topic, number, "redis", "stored as ", stream.last.ToString());
+  if (Publication& first = history_.messages[number]; first.stored != kNever) {
+    const std::size_t copy = history_.messages.size();
+    record_.trace.Note(stream.topic, number, "redis", "that copy is called ",
+                       History::Payload(copy));
+    first.copies.push_back(copy);
+    history_.messages.push_back(
+        {first.topic, first.pod, first.nature, first.key, first.delay, first.published});
+    number = copy;
+  }
   Publication& message = history_.messages[number];
-  if (++message.copies > 1) return;
   std::vector<std::size_t>& stored = history_.topics[stream.topic].stored;
   message.id = stream.last;
   message.stored = Now();
@@ -81,6 +89,16 @@ void Witness::OnStored(Stream& stream, std::size_t number) {
   message.position = stored.size();
   stored.push_back(number);
   stream.messages.push_back(number);
+}
+
+void Witness::OnLetter(const Stream& stream, std::size_t number, const Reply& fields) {
+  Metadata metadata = DecodeMetadata(fields.Field("metadata").text).value_or(Metadata{});
+  const std::size_t copy =
+      history_.CopyOf(number, EntryId::Parse(metadata["dlq-entry-id"]).value_or(EntryId{}));
+  history_.messages[copy].letters.push_back(
+      {Now(), std::stoi(metadata["dlq-attempts"]), history_.messages[number].letter_confirmed});
+  record_.trace.Note(stream.topic, copy, "redis", "dead letter after ", metadata["dlq-attempts"],
+                     " attempts: ", metadata["dlq-cause"]);
 }
 
 void Witness::OnOldest(Stream& stream, const Reply& oldest) {
@@ -102,28 +120,50 @@ void Witness::OnDataLost() {
   }
 }
 
-Task Witness::OnReply(const Process& client, const Command& command, std::string_view reply) {
-  if (command.name == "XREAD" || command.name == "XREVRANGE") return {};  // They take nothing.
-  if (reply.find("\nparked\r\n:1") != std::string_view::npos) ++history_.parkings;
+void Witness::NoteHandouts(const Process& client, std::string_view reply) {
   for (std::size_t at = reply.find(kPayloadStart); at != std::string_view::npos;
        at = reply.find(kPayloadStart, at + 1)) {
-    const auto number = history_.NumberOf(reply.substr(at, reply.find('\r', at) - at));
+    auto number = NumberAt(history_, reply, at);
     if (!number) continue;
+    if (!history_.messages[*number].copies.empty()) {
+      // The entry's ID is the text before the list of its fields.
+      const std::size_t end = reply.rfind("\r\n*", at);
+      const std::size_t start = reply.rfind('\n', end) + 1;
+      number = history_.CopyOf(
+          *number, EntryId::Parse(reply.substr(start, end - start)).value_or(EntryId{}));
+    }
     Publication& message = history_.messages[*number];
     message.handouts.push_back({client.pod, Now()});
     record_.trace.Note(message.topic, number, "redis", "handed to ", client.name);
   }
+}
 
-  if (!command.name.starts_with("EVAL") || command.changes.empty()) return {};
+Task Witness::OnReply(const Process& client, const Command& command, std::string_view reply) {
+  if (command.name == "XREAD" || command.name == "XREVRANGE") return {};  // They take nothing.
+  if (Contains(reply, "\nparked\r\n:1")) ++history_.parkings;
+  NoteHandouts(client, reply);
+
+  if (!command.name.starts_with("EVAL") || command.changes.empty() || reply.starts_with('-'))
+    return {};
   const auto stream = std::ranges::find(streams_, command.changes.front(), &Stream::key);
   if (stream == streams_.end()) return {};
-  const bool buried = stream->dead_letters && command.wire.find(kPayloadStart) != std::string::npos;
+  const std::string group = history_.topics[stream->topic].GroupOf(client.name);
+  if (Contains(reply, "\nlagged\r\n")) {
+    history_.jumps.push_back({stream->topic, group, Now()});
+    record_.trace.Note(stream->topic, {}, "redis", "jumps to the tail for ", client.name);
+  }
+  const std::size_t payload =
+      stream->dead_letters ? command.wire.find(kPayloadStart) : std::string::npos;
+  const auto buried =
+      payload == std::string::npos ? std::nullopt : NumberAt(history_, command.wire, payload);
   const std::int64_t drops = buried ? 1 : DropsIn(reply);
   if (drops == 0) return {};
   const std::size_t index = history_.drops.size();
-  const std::string group = history_.topics[stream->topic].GroupOf(client.name);
   history_.drops.push_back({stream->topic, group, Now(), drops, Drop::Kind::kInLostReply});
-  return [this, index] { history_.drops[index].count = 0; };
+  return [this, index, buried] {
+    history_.drops[index].count = 0;
+    if (buried) history_.messages[*buried].letter_confirmed = true;
+  };
 }
 
 }  // namespace redisstream::sim

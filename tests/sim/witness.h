@@ -35,6 +35,8 @@ class Witness {
   };
 
   void OnStored(Stream& stream, std::size_t number);
+  void OnLetter(const Stream& stream, std::size_t number, const Reply& fields);
+  void NoteHandouts(const Process& client, std::string_view reply);
   void OnOldest(Stream& stream, const Reply& oldest);
   [[nodiscard]] bool MayBeTrimmed(const Stream& stream) const;
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "redisstream/model/text.h"
+#include "redisstream/store/keys.h"
 #include "tests/sim/dice.h"
 
 namespace redisstream::sim {
@@ -78,7 +80,15 @@ void World::ListLeftovers() {
   for (const auto& [topic, group] : groups) {
     const Reply pending = redis_.Call({"XPENDING", history.topics[topic].name, group});
     const std::int64_t count = pending.At(0).Number();
-    if (count > 0) history.leftovers.push_back({topic, group, count, pending.At(1).Id()});
+    if (count > 0) {
+      history.leftovers.push_back({topic, group, count, pending.At(1).Id()});
+      continue;
+    }
+    for (const std::string& key : TopicKeys(history.topics[topic].name).ForGroup(group)) {
+      const bool index = Contains(key, ":lines:") || Contains(key, ":retries:");
+      if (index && redis_.Call({"EXISTS", key}).Number() > 0)
+        history.leftovers.push_back({topic, group, 0, {}, key});
+    }
   }
 }
 

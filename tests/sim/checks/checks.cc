@@ -15,7 +15,8 @@ Violations Check(const History& history) {
   Violations found = Unsettled(history);
   for (const OneCheck check :
        {CheckNothingInvented, CheckRetention, CheckNotEarly, CheckOrder, CheckWindows,
-        CheckAttempts, CheckNoReplay, CheckNoGap, CheckNoFalseLoss, CheckAwake}) {
+        CheckAttempts, CheckNoReplay, CheckNoGap, CheckNoFalseLoss, CheckAwake, CheckStoredOnce,
+        CheckBuriedOnce, CheckKeys, CheckMarks}) {
     check(history, found);
   }
   return found;

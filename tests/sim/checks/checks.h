@@ -27,6 +27,8 @@ Violations Unsettled(const History& history);
 
 // storage.cc
 void CheckNothingInvented(const History& history, Violations& found);
+void CheckStoredOnce(const History& history, Violations& found);
+void CheckBuriedOnce(const History& history, Violations& found);
 void CheckNothingLost(const History& history, Violations& found);
 void CheckRetention(const History& history, Violations& found);
 void CheckNotEarly(const History& history, Violations& found);
@@ -35,6 +37,12 @@ void CheckNotEarly(const History& history, Violations& found);
 void CheckOrder(const History& history, Violations& found);
 void CheckWindows(const History& history, Violations& found);
 void CheckAttempts(const History& history, Violations& found);
+
+// keys.cc
+void CheckKeys(const History& history, Violations& found);
+
+// marks.cc
+void CheckMarks(const History& history, Violations& found);
 
 // live.cc
 void CheckNoReplay(const History& history, Violations& found);

@@ -128,6 +128,16 @@ void CheckNoFalseLoss(const History& history, Violations& found) {
 void CheckProgress(const History& history, Violations& found) {
   const Span ending{history.end - kLease, history.end};
   for (const Leftover& leftover : history.leftovers) {
+    if (leftover.count == 0) {
+      const std::vector<std::size_t>& stored = history.topics[leftover.topic].stored;
+      found.push_back(
+          {"litter",
+           Cat("group ", leftover.group, " has drained, and ", leftover.index, " is left"),
+           leftover.topic,
+           {stored.end() - (stored.empty() ? 0 : 1), stored.end()},
+           ending});
+      continue;
+    }
     std::vector<std::size_t> oldest = history.topics[leftover.topic].stored;
     std::erase_if(
         oldest, [&](std::size_t number) { return history.messages[number].id != leftover.oldest; });
@@ -149,7 +159,7 @@ void CheckProgress(const History& history, Violations& found) {
                        {number},
                        {message.published, history.end}});
     };
-    if (message.delay != kOff && message.copies == 0 && message.published > wipe &&
+    if (message.delay != kOff && message.stored == kNever && message.published > wipe &&
         message.outcome == Publication::Outcome::kConfirmed && !PutOff(history, message)) {
       fail("was delayed and never arrived");
     }

@@ -48,6 +48,12 @@ TimePoint LastWipe(const History& history) {
   return last;
 }
 
+std::int64_t WipesIn(const History& history, Span span) {
+  return std::ranges::count_if(history.troubles, [&](const Trouble& trouble) {
+    return trouble.kind == Trouble::Kind::kRedisWiped && trouble.span.Overlaps(span);
+  });
+}
+
 ClockRange RedisClockIn(const History& history, Span span) {
   ClockRange range{INT64_MAX, INT64_MIN};
   for (std::size_t i = 0; i < history.clock.size(); ++i) {

@@ -19,6 +19,9 @@ TimePoint RemovedAt(const History& history, const Publication& message);
 // When Redis last lost its data. The start of the run if it never did.
 TimePoint LastWipe(const History& history);
 
+// How often Redis lost its data in a span, or was away because of that.
+std::int64_t WipesIn(const History& history, Span span);
+
 // The least and the most that Redis's clock read in a span, in Unix milliseconds.
 struct ClockRange {
   std::int64_t least;

@@ -79,14 +79,14 @@ TimePoint OpenSince(const std::vector<Span>& presences, TimePoint opened) {
 }
 
 // The first time from `since` on at which a subscription was sent a later entry than `message`.
+// Those of other keys do not count, as they need not wait for it.
 TimePoint PassedAt(const History& history, const Subscription& subscription,
                    const Publication& message, TimePoint since) {
   const auto sent = [&](std::size_t index) { return history.deliveries[index].sent; };
   for (auto index = std::ranges::lower_bound(subscription.deliveries, since, {}, sent);
        index != subscription.deliveries.end(); ++index) {
-    if (history.messages[history.deliveries[*index].message].position > message.position) {
-      return sent(*index);
-    }
+    const Publication& other = history.messages[history.deliveries[*index].message];
+    if (other.position > message.position && other.key == message.key) return sent(*index);
   }
   return kNever;
 }
@@ -129,6 +129,7 @@ class GapFinder {
     const TimePoint turn = TurnOf(message);
     const bool stays = subscription_.closing == kNever;
     if (!stays && (turn == kNever || CalmAfter(turn) > subscription_.closing)) return false;
+    if (Lagged(message, turn)) return false;
     const Span wait{message.stored, turn == kNever ? history_.end : turn + kRecovery};
     return !WasRemoved(message, wait) && !WentStale(message, wait) && !StartUnknowable(message) &&
            !(shared_ && LeaseLost(message, wait));
@@ -228,6 +229,20 @@ class GapFinder {
       return Held(message, holder->pod) && wait.Overlaps({holder->opened, holder->closed}) &&
              std::ranges::any_of(Outages(history_, *holder), stale_in);
     });
+  }
+
+  // It was older than maxLag by its turn, or the group jumped while it waited.
+  [[nodiscard]] bool Lagged(const Publication& message, TimePoint turn) const {
+    const Millis max_lag = history_.topics[message.topic].max_lag;
+    if (max_lag == kOff) return false;
+    const Span wait{message.stored, turn == kNever ? history_.end : CalmAfter(turn) - kRecovery};
+    const std::int64_t latest = RedisClockIn(history_, wait).most;
+    const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
+    return std::max<Clock::duration>(by_id, wait.until - wait.from) + kOpeningError >= max_lag ||
+           std::ranges::any_of(history_.jumps, [&](const Jump& jump) {
+             return jump.topic == message.topic && jump.group == subscription_.group &&
+                    wait.Contains(jump.time);
+           });
   }
 
   // What a dead member held is dropped. And if this member counts as dead, one that joins has the

@@ -51,9 +51,54 @@ bool PastTheLimit(const History& history, const Publication& message) {
          kTimeToLive - kClockEstimateError;
 }
 
+// Whether Redis may have forgotten, by the end of a span, a write from within it.
+bool MayHaveForgotten(const History& history, Span span) {
+  const ClockRange clock = RedisClockIn(history, span);
+  return WipesIn(history, span) > 0 || Millis(clock.most - clock.least) >= kLongWindow;
+}
+
+// Whether a member that had the message may have gone, or lost it, before it could ack.
+bool MayBeUnacked(const History& history, const Publication& message, Span span) {
+  return std::ranges::any_of(message.handouts, [&](const Publication::Handout& handout) {
+    const Span held{handout.time, span.until};
+    const auto closed = [&](const Subscription& one) {
+      return one.pod == handout.pod && one.topic == message.topic && held.Contains(one.closed);
+    };
+    return handout.time <= span.from && (AnyOverlaps(LeaseThreats(history, handout.pod), held) ||
+                                         std::ranges::any_of(history.subscriptions, closed));
+  });
+}
+
 }  // namespace
 
-// The simulator never repeats a publish, so each message is stored once at most.
+// A publish is repeated only with an idempotencyKey, or by the library after a lost reply.
+void CheckStoredOnce(const History& history, Violations& found) {
+  for (std::size_t number = 0; number < history.messages.size(); ++number) {
+    const Publication& message = history.messages[number];
+    TimePoint written = message.delay == kOff ? message.stored : message.published;
+    for (const std::size_t copy : message.copies) {
+      const TimePoint again = history.messages[copy].stored;
+      if (!MayHaveForgotten(history, {written, again}))
+        found.push_back(About(history, number, "stored twice", Cat("was stored again at ", again)));
+      if (message.delay == kOff) written = again;
+    }
+  }
+}
+
+// A letter whose reply was lost is not written again. One that was confirmed is, if its ack fails.
+void CheckBuriedOnce(const History& history, Violations& found) {
+  for (std::size_t number = 0; number < history.messages.size(); ++number) {
+    const Publication& message = history.messages[number];
+    for (std::size_t i = 1; i < message.letters.size(); ++i) {
+      const Span between{message.letters[i - 1].time, message.letters[i].time};
+      if (MayHaveForgotten(history, between)) continue;
+      if (message.letters[i].after_reply && MayBeUnacked(history, message, between)) continue;
+      found.push_back(About(history, number, "buried twice",
+                            Cat("got another dead letter at ", between.until)));
+    }
+  }
+}
+
 void CheckNothingInvented(const History& history, Violations& found) {
   for (const std::string& payload : history.inventions) {
     found.push_back({"invented", "'" + payload + "' was delivered and never published", 0, {}, {}});
@@ -63,8 +108,7 @@ void CheckNothingInvented(const History& history, Violations& found) {
     const auto fail = [&](const std::string& what) {
       found.push_back(About(history, number, "invented", what));
     };
-    if (message.copies > 1) fail(Cat("was stored ", message.copies, " times"));
-    if (message.copies > 0 && message.outcome == Publication::Outcome::kRefused) {
+    if (message.stored != kNever && message.outcome == Publication::Outcome::kRefused) {
       fail("was stored, though its publisher was told that it was not");
     }
     for (const std::size_t index : message.deliveries) {
@@ -80,7 +124,7 @@ void CheckNothingInvented(const History& history, Violations& found) {
 void CheckNothingLost(const History& history, Violations& found) {
   for (std::size_t number = 0; number < history.messages.size(); ++number) {
     const Publication& message = history.messages[number];
-    if (message.copies == 0) {
+    if (message.stored == kNever) {
       if (message.outcome == Publication::Outcome::kConfirmed && message.delay == kOff &&
           !MayHaveTrimmedItself(history, message)) {
         found.push_back(About(history, number, "lost", "was confirmed and never stored"));
@@ -107,7 +151,7 @@ void CheckRetention(const History& history, Violations& found) {
 void CheckNotEarly(const History& history, Violations& found) {
   for (std::size_t number = 0; number < history.messages.size(); ++number) {
     const Publication& message = history.messages[number];
-    if (message.delay == kOff || message.copies == 0) continue;
+    if (message.delay == kOff || message.stored == kNever) continue;
     const bool confirmed = message.outcome == Publication::Outcome::kConfirmed;
     const Span publish{message.published, confirmed ? message.answered : message.stored};
     const std::int64_t early =
