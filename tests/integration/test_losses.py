@@ -55,6 +55,15 @@ def test_handled_entries_are_no_loss_after_redis_forgot_its_count(rig, fault, li
     assert not second.component.events("trimmed")
 
 
+def test_handled_entries_are_not_counted_as_skipped_after_redis_forgot_its_count(redis, replica):
+    client = replica(deliverPolicy="live")
+    handle(redis, client, 200)
+    streams.add(redis, TOPIC, *streams.numbered(5, "unread"))
+    forget_entries_read(redis, 0)
+    client.subscribe(TOPIC)
+    assert client.component.wait_for_event("skipped")["count"] == 5
+
+
 @pytest.mark.parametrize(("trimmed", "counted"), [(0, 0), (5, 1)])
 def test_a_count_that_has_fallen_back_gives_a_lower_bound(rig, redis, replica, trimmed, counted):
     streams.add(redis, TOPIC, *streams.numbered(205))

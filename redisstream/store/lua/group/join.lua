@@ -1,5 +1,6 @@
 -- Opens a feed. Only a member that has a live group to itself moves the cursor.
 --#include renew
+--#include loss
 local leases = read_members()
 local repeated = leases[me] and leases[me].token == args.token
 local living, unconfirmed, dead, were_parked = 0, 0, 0, false
@@ -30,7 +31,9 @@ end
 
 local function skip_to_start()
   local oldest = call('XPENDING', stream, group)[2]
-  local behind, exact = unread(stream_info(), found)
+  local info = stream_info()
+  add_loss(info, found, 0) -- This mends the group's `lag`, which a restart of Redis leaves too high.
+  local behind, exact = unread(info, find_group(group))
   for _, consumer in ipairs(consumers(group)) do discard(consumer.name, 'skipped') end
   for name in pairs(leases) do
     delete_lease(name)
