@@ -41,6 +41,7 @@ spdlog::level::level_enum LevelOf(EventKind kind) {
   switch (kind) {
     case kPublished:
     case kScheduled:
+    case kDuplicate:
     case kDelivered:
     case kAcked:
       return spdlog::level::debug;
@@ -51,6 +52,7 @@ spdlog::level::level_enum LevelOf(EventKind kind) {
     case kDeadLettered:
     case kTrimmed:
     case kStuck:
+    case kKeysFull:
     case kWarning:
     case kPaused:
     case kAlertRaised:

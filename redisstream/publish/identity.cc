@@ -48,7 +48,7 @@ struct EventNameReader : nlohmann::json::json_sax_t {
   std::string version;
 };
 
-struct Name {
+struct EventName {
   std::string digest{};
   bool inherited = false;
 };
@@ -63,7 +63,7 @@ class Namer {
         raw_(IsRaw(of_bulk)) {}
 
   // daprd copies the request's metadata into some entries, so an equal value counts as inherited.
-  [[nodiscard]] Name NameOf(const Message& message) const {
+  [[nodiscard]] EventName NameOf(const Message& message) const {
     const std::string_view own = Lookup(message.metadata, kIdempotencyKey);
     if (!own.empty() && own != key_) return {DigestOf({own}), false};
     if (!key_.empty()) return {key_digest_, true};
@@ -93,7 +93,7 @@ Result<std::vector<Identity>> Identify(const std::vector<Message>& messages,
   std::vector<Identity> identities(messages.size());
   std::unordered_map<std::string_view, std::size_t> first_with;
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    const Name name = namer.NameOf(messages[i]);
+    const EventName name = namer.NameOf(messages[i]);
     std::string& digest = identities[i].digest;
     digest = name.digest;
     if (digest.empty() || messages.size() == 1) continue;

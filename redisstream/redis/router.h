@@ -27,7 +27,7 @@ class Router {
 
   // For a caller that opens connections of its own.
   [[nodiscard]] const Dialer& dialer() const { return network_.dialer; }
-  Topology& topology() { return *network_.topology; }
+  [[nodiscard]] Topology& topology() const { return *network_.topology; }
 
   // Whether the settings say that Redis is a cluster.
   [[nodiscard]] bool cluster() const { return cluster_; }

@@ -75,8 +75,8 @@ void WatchList::Ask() {
             lifetime_.Bind([this](const Result<Reply>& reply) { OnReply(reply); }));
 }
 
-// A watch that gets news while its feed is not waiting belongs to a feed that reads by itself for
-// now, so it is left out from then on.
+// If a watch's feed is not waiting when its news comes, or when the XREAD runs out, that feed reads
+// by itself for now or has paused. So the watch is left out from then on.
 void WatchList::OnReply(const Result<Reply>& reply) {
   asking_ = rung_ = false;
   const bool interrupted = std::exchange(interrupted_, false);
@@ -89,8 +89,8 @@ void WatchList::OnReply(const Result<Reply>& reply) {
     for (Item& item : items_) {
       Watch& watch = *item.watch;
       const std::optional<News> news = found.empty() ? std::nullopt : watch.NewsAmong(found);
+      if (news || found.empty()) item.to_list = static_cast<bool>(watch.done);
       if (!news) continue;
-      item.to_list = static_cast<bool>(watch.done);
       if (news->entry) watch.wanted.after = news->entry;
       if (news->wake) watch.wanted.wake_after = news->wake;
       replies.Add(watch, *news);

@@ -86,6 +86,13 @@ def _flat(title: str, family: str, figure: str, bound: float, base_name: str) ->
     return Goal(title, long, "at most", bound, short, base_name)
 
 
+def _linear(title: str, crowd: str, base_name: str) -> Goal:
+    large, small = (
+        Ref(f"crowds/{crowd}-{size}", OURS, "redis_cpu_ms") for size in ("large", "small")
+    )
+    return Goal(title, large, "at most", 10 * FLAT_TIME, small, base_name)
+
+
 def _steady(title: str, figure: str, bound: float) -> Goal:
     late, early = Ref("reopen", OURS, f"late_{figure}"), Ref("reopen", OURS, f"early_{figure}")
     return Goal(title, late, "at most", bound, early, "that after 3,000")
@@ -106,6 +113,22 @@ REQUIREMENTS = [
           "groups/500", "redis_core_percent", "under", 3),
     _must("1,000 groups on one idle topic: % of a Redis core",
           "groups/1000", "redis_core_percent", "under", 5),
+    _must("100,000 idle topics that have a limit: % of a Redis core",
+          "idle/limits", "redis_core_percent", "under", 3),
+    *(_must(f"{title}: our longest command, ms", workload, "longest_ms", "at most", 50)
+      for workload, title in {
+          "idle/limits": "The same",
+          "crowds/groups-small": "2,000 leftover groups",
+          "crowds/groups-large": "20,000 leftover groups",
+          "crowds/entry-small": "A first entry of 3 MB",
+          "crowds/entry-large": "A first entry of 30 MB",
+          "crowds/no-lag-small": "100 groups with no `lag`, on 6,000 entries",
+          "crowds/no-lag-large": "1,000 groups with no `lag`, on 60,000 entries",
+          "crowds/dead-small": "2,000 dead groups expire",
+          "crowds/dead-large": "20,000 dead groups expire",
+          "crowds/delayed-small": "A bulk of 12,000 delayed messages",
+          "crowds/delayed-large": "A bulk of 120,000 delayed messages",
+      }.items()),
 ]
 BESIDE_THE_BUILT_IN = [
     _versus("Publish, 32 in flight: messages/s", "publish", "rate", "at least", 0.9, LIMIT),
@@ -146,6 +169,8 @@ SETTINGS = [
              "duplicates", WINDOWED, 0.85, OURS, "that without"),
 ]
 GROWTH = [
+    _linear("20,000 dead groups expire: Redis CPU, ms", "dead", "that of 2,000"),
+    _linear("A bulk of 120,000 delayed messages: Redis CPU, ms", "delayed", "that of 12,000"),
     _flat("Backlog of 1,000,000: peak MiB", "backlog", "peak_mib", FLAT_MEMORY, "that of 100,000"),
     _flat("Backlog of 1,000,000: our CPU, µs a message",
           "backlog", "component_cpu_us", FLAT_TIME, "that of 100,000"),

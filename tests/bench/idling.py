@@ -24,26 +24,26 @@ class Timing:
     window_seconds: float
 
 
-def _sleep_until(moment: float) -> None:
+def sleep_until(moment: float) -> None:
     time.sleep(max(0, moment - time.monotonic()))
 
 
-def _settle(timing: Timing) -> Generator[None, None, None]:
+def settle(timing: Timing) -> Generator[None, None, None]:
     """Gives idle members the time to park."""
     opened = time.monotonic()
     yield
-    _sleep_until(opened + timing.settle_seconds)
+    sleep_until(opened + timing.settle_seconds)
     yield
 
 
 def _watch(stack: Stack, timing: Timing) -> Stages:
     """What an idle stack costs, once it has settled."""
-    yield from _settle(timing)
+    yield from settle(timing)
     start, cpu = time.monotonic(), meters.CpuMeter(stack.processes)
     earlier_requests = stack.relay.requests() if stack.relay else 0
     with meters.ConnectionMeter(stack.masters, period=1) as connections:
         yield
-        _sleep_until(start + timing.window_seconds)
+        sleep_until(start + timing.window_seconds)
         seconds = time.monotonic() - start
         figures = {f"{name}_core_percent": 100 * s / seconds for name, s in cpu.seconds().items()}
         if stack.relay:
@@ -99,7 +99,7 @@ def quiet(target: str, *, timing: Timing, topics: int, round_trip_ms: int) -> St
         Load(stack, "quiet", topics=topics, timeout=_TIMEOUT) as generator,
     ):
         with generator.checkpoint():
-            yield from _settle(timing)
+            yield from settle(timing)
         yield
         yield
         figures = generator.result()

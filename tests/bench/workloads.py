@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from bench import idling, measures
+from bench import crowds, idling, measures
 from bench.load import Figures
 from bench.stack import BUILT_IN, KEY_SHARED, LIMIT, OURS, SHARED, STRICT, WINDOWED, Backlog
 from support.programs import PARALLEL
@@ -59,6 +59,9 @@ def _idle_workloads(quick: bool) -> list[IdleWorkload]:
         IdleWorkload("groups/1000", partial(groups, count=1000 // shrink)),
         IdleWorkload("idle/node", partial(fleet, cluster=False)),
         IdleWorkload("idle/cluster", partial(fleet, cluster=True)),
+        IdleWorkload(
+            "idle/limits", partial(crowds.limited_topics, timing=timing, topics=100_000 // shrink)
+        ),
     ]
 
 
@@ -84,6 +87,17 @@ def workloads(quick: bool) -> list[Workload | IdleWorkload]:
         measure = partial(measures.slow_drain, backlog=backlog, count=scaled(count), pause=pause)
         return Workload(name, (OURS,), measure, rounds=1)
 
+    def crowded(name: str, crowd: crowds.Crowd, size: int) -> list[Workload]:
+        return [
+            Workload(
+                f"crowds/{name}-{label}",
+                (OURS,),
+                partial(crowds.steps, crowd=crowd, size=scaled(size * times)),
+                rounds=1,
+            )
+            for label, times in [("small", 1), ("large", 10)][: 1 if quick else 2]
+        ]
+
     keyed = partial(measures.keyed, count=scaled(6000), strict_count=scaled(200), keys=scaled(1000))
     gateway = partial(
         measures.gateway, count=400 if quick else 1500, linger="0.1s" if quick else "1s"
@@ -102,6 +116,11 @@ def workloads(quick: bool) -> list[Workload | IdleWorkload]:
         Workload("latency", BROKERED, partial(measures.latency, count=scaled(3000), rate=1000)),
         Workload("keyed", (KEY_SHARED, SHARED, STRICT), keyed),
         Workload("duplicates", (WINDOWED, OURS), publish(8000), rounds=5),
+        *crowded("groups", crowds.leftover_groups, 2000),
+        *crowded("entry", crowds.large_entry, 3_000_000),
+        *crowded("no-lag", crowds.groups_with_no_lag, 100),
+        *crowded("dead", crowds.dead_groups, 2000),
+        *crowded("delayed", crowds.delayed_bulk, 12_000),
         Workload("publish-serial", ALL, publish(1200, in_flight=1)),
         Workload("bulk", ALL, partial(publish(20_000, in_flight=1), batch=100)),
         Workload("drain", ALL, drain(4000)),

@@ -110,7 +110,8 @@ def test_closing_and_reopening_at_once_on_a_busy_topic_gives_no_replay_and_no_ga
     with steady_publishing(daprd, TOPIC) as published:
         for _ in range(40):
             before = set(published)
-            subscription = daprd.subscribe(TOPIC)
+            # daprd 1.14 refuses a subscription until it has seen the last one close.
+            subscription = wait_until(lambda: daprd.subscribe(TOPIC), ignoring=ConnectionError)
             # The next publish may have begun before daprd confirmed.
             first = len(published) + 1
             subscription.wait_for(*(str(number) for number in range(first, first + 5)))

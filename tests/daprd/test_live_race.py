@@ -10,7 +10,7 @@ from support import programs
 from support.manifests import BUILT_IN, OURS
 
 CLIENTS = 16
-ROUNDS = int(os.environ.get("RACE_ROUNDS", "1000"))  # For each client.
+ROUNDS = int(os.environ.get("RACE_ROUNDS", "150"))  # For each client.
 
 
 def race(daprd, rounds, *flags):

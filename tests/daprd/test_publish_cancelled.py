@@ -8,7 +8,7 @@ from support.wait import wait_until
 
 
 def test_retries_after_a_timeout_store_one_copy(rig, redis):
-    policy = manifests.retries("outbound", max_retries=-1, timeout="500ms")
+    policy = manifests.retries("outbound", max_retries=-1, timeout="1s")
     daprd = rig.sidecar(OURS, redis, policy, settings={"writeTimeout": "1m"})
     redis.kill()
     with ThreadPoolExecutor(1) as thread:

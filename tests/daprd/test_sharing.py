@@ -66,7 +66,8 @@ def test_with_slow_handlers_the_pending_count_grows_with_the_replicas(rig, redis
     for _ in range(2):
         worker(rig, redis, jobs.add_app()).component.wait_for_metric("in_flight", 10)
         counts.append(streams.pending(redis, TOPIC))
-    assert 10 == counts[0] < counts[1] < counts[2] <= 10 + 2 * 30
+    # A replica that has yet to learn how slow the jobs are may read 20 ahead.
+    assert counts[0] == 10 and 20 <= counts[1] <= 10 + 30 and 30 <= counts[2] <= 10 + 2 * 30
 
 
 @pytest.mark.daprd(SERIAL, reason="1.14 allows one streaming subscription to a topic")

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support import streams, upkeep
+from support.crowds import leave_topics
 from support.upkeep import REGISTRY, TOPIC
 from support.upkeep_requests import Monitor
 from support.wait import wait_for_value, wait_until
@@ -23,20 +24,6 @@ def counts_per_interval(redis, intervals, interval):
         elapsed = (time.monotonic() - start) / interval
     counts = collections.Counter(request.kind for request in requests if request.kind)
     return collections.Counter({kind: count / elapsed for kind, count in counts.items()})
-
-
-def leave_topics(redis, count):
-    """What a publisher with a limit leaves after one message to each of topic1, topic2..."""
-    script = """for i = ARGV[1], ARGV[2] do
-      local topic = 'topic' .. i
-      redis.call('XADD', topic, '*', 'data', 'x')
-      redis.call('HSET', 'dapr-rs:{' .. topic .. '}:state:' .. topic, 'format', 1, ARGV[3], ARGV[4])
-      redis.call('HSET', KEYS[1], topic, 'stamp')
-    end"""
-    limit = ["want:streamTTL:3600000", upkeep.now() + 900_000]
-    for start in range(0, count, 5_000):
-        end = min(start + 5_000, count)
-        redis.client.eval(script, 1, REGISTRY + "topics", start + 1, end, *limit)
 
 
 @pytest.mark.parametrize("limit", [{}, {"streamTTL": "1h", "trimAcked": True}], ids=["none", "set"])

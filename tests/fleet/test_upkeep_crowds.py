@@ -3,28 +3,12 @@
 import pytest
 
 from support import streams, upkeep
-from support.upkeep import REGISTRY, TOPIC
+from support.crowds import STATE, add_entries, add_groups
+from support.upkeep import TOPIC
 from support.upkeep_requests import Monitor
 from support.wait import wait_for_value, wait_until
 
 STEADY = {"leaseDuration": "2s", "upkeepInterval": "500ms"}
-STATE = upkeep.key("state")
-
-
-def add_entries(redis, count):
-    script = "for i = 1, ARGV[1] do redis.call('XADD', KEYS[1], '1-' .. i, 'data', 'x') end"
-    redis.client.eval(script, 1, TOPIC, count)
-    redis.client.hset(REGISTRY + "topics", TOPIC, "stamp")
-
-
-def add_groups(redis, cursors, record=None):
-    """With a `record`, the groups are ours."""
-    setup = redis.client.pipeline(transaction=False)
-    for group, cursor in cursors.items():
-        setup.xgroup_create(TOPIC, group, f"1-{cursor}")
-        if record:
-            setup.hset(STATE, mapping={"format": 1, f"group:{group}": record})
-    setup.execute()
 
 
 def assert_short_steps(requests, may_list_groups=False):

@@ -107,7 +107,7 @@ def test_a_lasting_fault_is_retried_with_back_off_and_summarised(
     seconds = time.monotonic() - started
     assert component.metric("faults_total", topic=TOPICS[0]) < 20 * seconds
     assert proxy.accepted < 20 * seconds * len(TOPICS)
-    assert len(component.events("fault", topic=TOPICS[0])) < seconds
+    assert len(component.events("fault", topic=TOPICS[0])) < 5 + seconds  # One for each step.
 
     repair()
     for topic, subscription in zip(TOPICS, subscriptions, strict=True):

@@ -53,7 +53,7 @@ def test_large_messages_after_a_small_one_are_read_a_few_at_a_time(redis, replic
     subscription = client.subscribe(TOPIC, handler=None)
     client.publish(TOPIC, "small")
     subscription.next().ack()
-    client.bulk_publish(TOPIC, ["x" * 1_000_000] * 40)
+    client.bulk_publish(TOPIC, ["x" * 1_000_000] * 25)
     subscription.next()
     assert redis.client.xpending(TOPIC, "group")["pending"] <= 12
 

@@ -109,7 +109,8 @@ def test_a_topic_that_cannot_be_written_keeps_its_messages_and_holds_up_no_other
     redis.client.set(TOPIC, "text")
     component = replica(**QUICK).component
     component.wait_for_event("fault", "cannot produce")
-    publisher.publish("other", "a", deliverAfter="1ms")
+    publisher.publish("other", "a", deliverAfter="3s")
+    publisher.component.kill()  # Or it would stand in for the manager.
     upkeep.wait_for_length(redis, 1, "other")
     component.wait_for_metric("published_total", 1, topic="other")
     assert not component.events("recovered", "cannot produce")

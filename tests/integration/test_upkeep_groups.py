@@ -18,7 +18,8 @@ def manager(replica):
 def sizes(redis):
     """Each of our keys, with the number of things that it holds."""
     count = {"hash": redis.client.hlen, "zset": redis.client.zcard, "stream": redis.client.xlen}
-    return {key: count[redis.client.type(key)](key) for key in upkeep.own_keys(redis)}
+    kinds = {key: redis.client.type(key) for key in upkeep.own_keys(redis)}
+    return {key: count[kind](key) for key, kind in kinds.items() if kind != "none"}
 
 
 def test_ten_rollouts_by_kill_leave_only_the_living_pods_groups(redis, replica):

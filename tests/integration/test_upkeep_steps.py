@@ -64,20 +64,42 @@ def test_a_bulk_of_delayed_messages_is_stored_in_steps_and_keeps_its_order(redis
     assert streams.stored(redis, TOPIC) == texts
 
 
-def test_a_bulk_that_fails_part_way_says_what_is_stored(rig, redis, replica):
+def test_a_step_whose_reply_was_lost_is_stored_once(rig, redis, replica):
     proxy = rig.proxy(redis)
     client = replica(**proxy.settings, disableManager=True)
-    client.publish("warm-up", "loads the scripts", deliverAfter="1h")
-    proxy.cut_reply(request_has="\r\nm501\r\n")
-    texts = streams.numbered(1_200)
-    with pytest.raises(grpc.RpcError, match=r"the first 500 delayed .* may or may not"):
-        client.bulk_publish(TOPIC, texts, deliverAfter="1ms")
-
-    # The second step ran, though its reply was lost, and the third was never sent.
+    lost = proxy.cut_reply(request_has="\r\nm401\r\n")
+    texts = streams.numbered(1_000)
+    client.bulk_publish(TOPIC, texts, deliverAfter="1ms")
+    lost.wait()
     assert redis.client.zcard(upkeep.key("schedule")) == 1_000
     replica(upkeepInterval="1s")
     upkeep.wait_for_length(redis, 1_000)
-    assert streams.stored(redis, TOPIC) == texts[:1_000]
+    assert streams.stored(redis, TOPIC) == texts
+
+
+def test_delayed_duplicates_are_counted_and_stored_once(redis, replica):
+    client = replica(duplicateWindow="1h", disableManager=True)
+    for _ in range(2):
+        client.publish(TOPIC, "a", idempotencyKey="a", deliverAfter="1h")
+    assert redis.client.zcard(upkeep.key("schedule")) == 1
+    assert client.component.metric("duplicates_total") == 1
+
+
+def test_a_bulk_that_fails_part_way_says_what_is_stored(rig, redis, replica):
+    proxy = rig.proxy(redis)
+    client = replica(**proxy.settings, disableManager=True, writeTimeout="2s")
+    client.publish("warm-up", "loads the scripts", deliverAfter="1h")
+    proxy.point_at(rig.redis(start=False))  # So the step cannot be sent again.
+    proxy.cut_reply(request_has="\r\nm401\r\n")
+    texts = streams.numbered(1_000)
+    with pytest.raises(grpc.RpcError, match=r"the first 400 delayed .* may or may not"):
+        client.bulk_publish(TOPIC, texts, deliverAfter="1ms")
+
+    # The second step ran, though its reply was lost, and the third was never sent.
+    assert redis.client.zcard(upkeep.key("schedule")) == 800
+    replica(upkeepInterval="1s")
+    upkeep.wait_for_length(redis, 800)
+    assert streams.stored(redis, TOPIC) == texts[:800]
 
 
 def test_groups_that_expire_together_do_not_each_list_the_others(redis, replica):

@@ -15,7 +15,8 @@ def key(kind, topic=TOPIC):
 
 
 def own_keys(redis):
-    return set(redis.client.scan_iter("dapr-rs:*"))
+    """Without a watcher's bell, which comes and goes by itself."""
+    return {key for key in redis.client.scan_iter("dapr-rs:*") if ":bell-" not in key}
 
 
 def registered(redis):

@@ -15,12 +15,12 @@
 namespace redisstream {
 namespace {
 
-struct Identity {
+struct KeyPair {
   Certificate certificate;
   PrivateKey key;
 };
 
-Identity ReadPfx(const std::string& bytes, const std::string& password) {
+KeyPair ReadPfx(const std::string& bytes, const std::string& password) {
   // Many PFX files are sealed with RC2, which OpenSSL 3 keeps in a provider of its own.
   static const std::unique_ptr<OSSL_PROVIDER, FreeWith<OSSL_PROVIDER_unload>> legacy(
       OSSL_PROVIDER_try_load(nullptr, "legacy", 1));
@@ -32,20 +32,20 @@ Identity ReadPfx(const std::string& bytes, const std::string& password) {
   return {Certificate(certificate), PrivateKey(key)};
 }
 
-Identity ReadIdentity(const std::string& bytes, const std::string& password) {
+KeyPair ReadKeyPair(const std::string& bytes, const std::string& password) {
   if (!Contains(bytes, "-----BEGIN")) {
-    Identity identity = ReadPfx(bytes, password);
-    if (identity.key) return identity;
+    KeyPair pair = ReadPfx(bytes, password);
+    if (pair.key) return pair;
     // A manifest holds text, so a PFX there comes in base64.
     return ReadPfx(FromBase64(bytes), password);
   }
-  Identity identity{nullptr, ReadPrivateKey(bytes, password)};
+  KeyPair pair{nullptr, ReadPrivateKey(bytes, password)};
   for (Certificate& certificate : ReadCertificates(bytes)) {
-    if (identity.key && X509_check_private_key(certificate.get(), identity.key.get()) == 1) {
-      identity.certificate = std::move(certificate);
+    if (pair.key && X509_check_private_key(certificate.get(), pair.key.get()) == 1) {
+      pair.certificate = std::move(certificate);
     }
   }
-  return identity;
+  return pair;
 }
 
 std::string Thumbprint(const X509* certificate) {
@@ -65,19 +65,19 @@ Result<std::string> CertificateAssertion(const EntraSettings& settings,
   if (!bytes) {
     return Invalid("azureCertificateFile: cannot read " + Quoted(settings.azure_certificate_file));
   }
-  const Identity identity = ReadIdentity(*bytes, settings.azure_certificate_password);
+  const KeyPair pair = ReadKeyPair(*bytes, settings.azure_certificate_password);
   ERR_clear_error();
-  if (!identity.certificate || !identity.key || EVP_PKEY_is_a(identity.key.get(), "RSA") != 1) {
+  if (!pair.certificate || !pair.key || EVP_PKEY_is_a(pair.key.get(), "RSA") != 1) {
     return Invalid(std::string(in_file ? "azureCertificateFile" : "azureCertificate") +
                    ": expected a certificate with its RSA key, as PEM or PFX, that "
                    "azureCertificatePassword opens");
   }
   return SignAssertion({.algorithm = Assertion::Algorithm::kPs256,
-                        .key_headers = {{"x5t#S256", Thumbprint(identity.certificate.get())}},
+                        .key_headers = {{"x5t#S256", Thumbprint(pair.certificate.get())}},
                         .client_id = settings.azure_client_id,
                         .audience = audience,
                         .life = 10min},
-                       identity.key.get());
+                       pair.key.get());
 }
 
 }  // namespace redisstream
