@@ -5,8 +5,10 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include <tuple>
 #include "component/daprd.h"
 #include "component/ops/listeners.h"
+
 #include "redisstream/io/system.h"
 #include "redisstream/model/text.h"
 #include "redisstream/model/values.h"
@@ -34,7 +36,8 @@ bool ReloadsOnSighup(const std::string& version) {
     if (!number) return false;
     numbers.push_back(*number);
   }
-  return numbers.size() == 3 && numbers >= std::vector<std::int64_t>{1, 18, 1};
+  return numbers.size() == 3 &&
+         std::tie(numbers[0], numbers[1], numbers[2]) >= std::tuple(1, 18, 1);
 }
 
 }  // namespace
