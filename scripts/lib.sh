@@ -87,6 +87,7 @@ build_daprd_and_clients() {
   build_daprd daprd sidecar
   go_program race sidecar build ./race
   go_program load sidecar build ./load
+  go_program relay sidecar build ./relay
   go_program conformance sidecar test -vet=off -c .
 }
 

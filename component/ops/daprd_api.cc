@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include <tuple>
 #include "component/daprd.h"
