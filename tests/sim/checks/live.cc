@@ -231,11 +231,13 @@ class GapFinder {
     });
   }
 
-  // It was older than maxLag by its turn, or the group jumped while it waited.
+  // It was older than maxLag by its turn, or the group jumped while it waited. Probes are no turn.
   [[nodiscard]] bool Lagged(const Publication& message, TimePoint turn) const {
     const Millis max_lag = history_.topics[message.topic].max_lag;
     if (max_lag == kOff) return false;
-    const Span wait{message.stored, turn == kNever ? history_.end : CalmAfter(turn) - kRecovery};
+    if (turn != kNever)
+      turn = PassedAt(history_, subscription_, message, CalmAfter(turn) - kRecovery);
+    const Span wait{message.stored, std::min(turn, history_.end)};
     const std::int64_t latest = RedisClockIn(history_, wait).most;
     const Millis by_id{latest - static_cast<std::int64_t>(message.id.millis)};
     return std::max<Clock::duration>(by_id, wait.until - wait.from) + kOpeningError >= max_lag ||
