@@ -147,6 +147,18 @@ def test_a_lost_stream_is_a_gap_and_a_lost_group_is_not(redis, pubsub, command, 
     assert marks(finish(subscription, "new")) == expected
 
 
+def test_a_sibling_does_not_miss_older_entries_that_were_trimmed_behind_their_key(redis, pubsub):
+    older = pubsub.subscribe(TOPIC, handler=None, subscribeType="key_shared")
+    pubsub.bulk_publish(TOPIC, [(text, {"partitionKey": "a"}) for text in streams.numbered(3)])
+    wait_for_value(lambda: streams.pending(redis, TOPIC), 3)
+    older.next()
+    newer = pubsub.subscribe(TOPIC, handler=None, subscribeType="key_shared")
+    pubsub.publish(TOPIC, "fresh", partitionKey="a")
+    redis.client.xtrim(TOPIC, maxlen=1, approximate=False)
+    older.close()
+    assert marks(finish(newer, "fresh")) == {}
+
+
 def test_a_marked_delivery_that_was_never_seen_is_marked_again(redis, pubsub):
     subscription = pubsub.subscribe(TOPIC, handler=None, maxDeliver=1)
     streams.add(redis, TOPIC, "bad", "next")

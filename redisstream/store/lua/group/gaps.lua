@@ -31,13 +31,26 @@ local function add_gap(gaps, after, through, count)
   write_gaps(gaps)
 end
 
+-- By kind, where the entries that this run has tallied lie. A subscription that starts beyond them misses none.
+local spans = {}
+
+local function widen_span(kind, id, open_ended)
+  local span = spans[kind] or {first = id, last = id}
+  if is_before(id, span.first) then span.first = id end
+  if open_ended or is_before(span.last, id) then span.last = open_ended and LAST_ID or id end
+  spans[kind] = span
+end
+
 -- Stores what this run has tallied as dropped so far, and puts the latest gaps into the result.
 local function report_gaps()
   local gaps = flag('annotate') and read_gaps()
   for _, kind in ipairs({'trimmed', 'stale', 'skipped'}) do
-    local count, first = result[kind] or 0, result[kind .. '_id']
+    local count, span = result[kind] or 0, spans[kind]
     gaps = gaps or count > 0 and read_gaps()
-    if gaps and count > 0 then add_gap(gaps, first, count == 1 and kind ~= 'skipped' and first or LAST_ID, count) end
+    if gaps and count > 0 then
+      local several_known = count > 1 and span.last ~= LAST_ID
+      add_gap(gaps, several_known and id_before(span.first) or span.first, span.last, count)
+    end
   end
   result.gaps = gaps and gaps.words or false
 end

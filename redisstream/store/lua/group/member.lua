@@ -9,13 +9,21 @@ local result = {now = now}
 check_format(state)
 write_even_if_full(members)
 
--- Counts entries under `kind` in the result, and keeps the ID of one.
-local function tally(kind, id, count)
-  result[kind] = (result[kind] or 0) + (count or 1)
-  result[kind .. '_id'] = result[kind .. '_id'] or id
+-- The greatest ID below `id`.
+local function id_before(id)
+  local millis, sequence = id_parts(id)
+  if tonumber(sequence) > 0 then return millis .. '-' .. string.format('%.0f', sequence - 1) end
+  return string.format('%.0f', millis - 1) .. '-18446744073709551615'
 end
 
 --#include gaps
+
+-- Counts the entry `id` under `kind` in the result, or `count` entries from there on. Keeps one ID.
+local function tally(kind, id, count)
+  result[kind] = (result[kind] or 0) + (count or 1)
+  result[kind .. '_id'] = result[kind .. '_id'] or id
+  if id then widen_span(kind, id, count ~= nil and (count > 1 or kind == 'skipped')) end
+end
 
 -- What a member's script returns. Each has all of the tallies, and the latest gaps. `unread_loss` counts
 -- entries that were trimmed ahead of the cursor, whose gap is listed at its place by reading.lua.
@@ -102,13 +110,6 @@ end
 
 -- Ends the blocked read of one member, which then looks at the group afresh.
 local function wake_one() call('XADD', wake, 'NOMKSTREAM', 'MAXLEN', 1, '*', 'wake', 1) end
-
--- The greatest ID below `id`.
-local function id_before(id)
-  local millis, sequence = id_parts(id)
-  if sequence ~= '0' then return millis .. '-' .. string.format('%.0f', sequence - 1) end
-  return string.format('%.0f', millis - 1) .. '-18446744073709551615'
-end
 
 -- Acks all that a consumer holds, and deletes it.
 local function discard(consumer, kind)
