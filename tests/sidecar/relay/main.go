@@ -44,11 +44,9 @@ func loopback(port int) *net.TCPAddr { return &net.TCPAddr{IP: net.IPv4(127, 0, 
 // passRequests counts RESP arrays as it copies them. It steps over their strings, whatever those hold.
 func passRequests(client, redis *net.TCPConn) {
 	defer redis.CloseWrite()
-	if *roundTrip > 0 {
-		handshake := newAlarm()
-		handshake.sleepUntil(time.Now().Add(*roundTrip))
-		handshake.Close()
-	}
+	var handshake alarm
+	handshake.sleepUntil(time.Now().Add(*roundTrip))
+	handshake.close()
 	copied := bufio.NewReaderSize(io.TeeReader(client, redis), bufferBytes)
 	for {
 		line, err := copied.ReadSlice('\n')
@@ -96,8 +94,8 @@ func serve(client *net.TCPConn) {
 	go passRequests(client, redis)
 	held := make(chan reply, 1024)
 	go readReplies(redis, held)
-	delay := newAlarm()
-	defer delay.Close()
+	var delay alarm
+	defer delay.close()
 	for next := range held {
 		delay.sleepUntil(next.due)
 		if _, err := client.Write(next.data); err != nil {
