@@ -22,8 +22,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(REMOVE_ITEM sources ${platform})
 
 add_library(redisstream_core STATIC ${sources})
-# The fault suite swaps this object for a broken one.
-set_source_files_properties(runtime/feed.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The fault suite swaps the first for a broken one, and the second changes with every script.
+set_source_files_properties(runtime/feed.cc store/script_call.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(redisstream_core PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(redisstream_core
   PUBLIC warnings Threads::Threads

@@ -10,8 +10,4 @@ local function pending_count(group)
 end
 
 -- What XINFO costs on this stream, in units of about one sync. It is 0 on an ordinary topic.
-local function cost_of_xinfo()
-  local info, bytes = fields(call('XINFO', 'STREAM', stream)), 0
-  if info['first-entry'] then bytes = entry_bytes(info['first-entry']) + entry_bytes(info['last-entry']) end
-  return math.floor(info.groups / 32 + bytes / 262144)
-end
+local function cost_of_xinfo(info) return math.floor(info.groups / 32 + info.copied_bytes / 262144) end

@@ -67,8 +67,12 @@ redis.pcall('XGROUP', 'CREATE', wake, group, '$', 'MKSTREAM')
 call('XGROUP', 'DELCONSUMER', wake, group, me)
 
 sweep(leases, durable, total)
-if thorough then audit(stream_info(), found) end
-result.quick_syncs = thorough and cost_of_xinfo() or 0
+result.quick_syncs = 0
+if thorough then
+  local info = stream_info()
+  audit(info, found)
+  result.quick_syncs = cost_of_xinfo(info)
+end
 local unread_loss = collect_loss(group)
 
 result.standby = false

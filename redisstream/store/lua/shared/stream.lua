@@ -13,7 +13,13 @@ local function padded(id)
 end
 local function is_before(left, right) return padded(left) < padded(right) end
 
--- Nil if there is no stream.
+local function entry_bytes(entry)
+  local bytes = 0
+  for _, part in ipairs(entry[2]) do bytes = bytes + #part end
+  return bytes
+end
+
+-- Nil if there is no stream. Redis copies the first and last entries to answer, so ask sparingly.
 local function stream_info()
   if call('EXISTS', stream) == 0 then return nil end
   local info = fields(call('XINFO', 'STREAM', stream))
@@ -23,6 +29,7 @@ local function stream_info()
     added = info['entries-added'], -- From Redis 7.0 on.
     first = info['first-entry'] and info['first-entry'][1],
     last = info['last-generated-id'],
+    copied_bytes = info['first-entry'] and entry_bytes(info['first-entry']) + entry_bytes(info['last-entry']) or 0,
   }
 end
 
@@ -32,20 +39,25 @@ local function id_of_next_entry(id)
   return entry and entry[1]
 end
 
--- Each has the fields of XINFO GROUPS, and `cursor`, the last ID that it has read.
+-- The rows of XINFO GROUPS. A row's second item is its group's name.
+local function group_rows() return call('EXISTS', stream) == 1 and call('XINFO', 'GROUPS', stream) or {} end
+
+-- A group has the fields of its row, and `cursor`, the last ID that it has read.
+local function group_from(row)
+  local group = fields(row)
+  group.cursor = group['last-delivered-id']
+  return group
+end
+
 local function groups()
   local all = {}
-  if call('EXISTS', stream) == 0 then return all end
-  for i, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
-    all[i] = fields(flat)
-    all[i].cursor = all[i]['last-delivered-id']
-  end
+  for i, row in ipairs(group_rows()) do all[i] = group_from(row) end
   return all
 end
 
 local function find_group(name)
-  for _, found in ipairs(groups()) do
-    if found.name == name then return found end
+  for _, row in ipairs(group_rows()) do
+    if row[2] == name then return group_from(row) end
   end
 end
 
@@ -53,12 +65,6 @@ local function consumers(group)
   local all = {}
   for i, flat in ipairs(call('XINFO', 'CONSUMERS', stream, group)) do all[i] = fields(flat) end
   return all
-end
-
-local function entry_bytes(entry)
-  local bytes = 0
-  for _, part in ipairs(entry[2]) do bytes = bytes + #part end
-  return bytes
 end
 
 local MOST_COUNTED, MOST_BYTES_COUNTED = 5000, 8388608

@@ -24,12 +24,8 @@ local counted, lists = {}, topic.info and (flag('audit') or unread_entry_is_due(
 if lists then
   local named = {}
   for _, name in ipairs(list) do named[name] = true end
-  for _, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
-    if named[flat[2]] and can_lose(read_group_state(flat[2])) then
-      local group = fields(flat)
-      group.cursor = group['last-delivered-id']
-      counted[#counted + 1] = group
-    end
+  for _, row in ipairs(group_rows()) do
+    if named[row[2]] and can_lose(read_group_state(row[2])) then counted[#counted + 1] = group_from(row) end
   end
 end
 return record(trim(topic, needs, counted, not lists and needs.slowest))
