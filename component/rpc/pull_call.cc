@@ -2,7 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <charconv>
-#include <deque>
+#include <list>
 
 #include "component/pull_stream.h"
 #include "component/rpc/call.h"
@@ -98,7 +98,7 @@ class PullCall : Call, Subscriber {
   bool raw_ = false;
   bool opened_ = false;
   bool writing_ = false;
-  std::deque<command::Send> outbox_;
+  std::list<command::Send> outbox_;  // An empty deque would take 600 bytes for each topic.
   std::optional<PullStream> stream_;
   Completion accepted_ = [this](bool ok) { OnAccepted(ok); };
   Completion read_ = [this](bool ok) { OnRead(ok); };

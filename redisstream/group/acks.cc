@@ -21,6 +21,7 @@ void Acks::OnReply(bool confirmed, TimePoint now) {
   state_ = State::kIdle;
   backoff_.Reset();
   unconfirmed_.erase(unconfirmed_.begin(), unconfirmed_.begin() + in_flight_);
+  unconfirmed_.shrink_to_fit();  // Or every topic that was once busy would keep the memory.
   hurried_ = hurried_ && !unconfirmed_.empty();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "redisstream/group/commands.h"
 #include "redisstream/model/backoff.h"
@@ -25,12 +25,12 @@ class Acks {
   TimePoint Advance(TimePoint now);
 
   [[nodiscard]] State state() const { return state_; }
-  [[nodiscard]] const std::deque<EntryId>& unconfirmed() const { return unconfirmed_; }
+  [[nodiscard]] const std::vector<EntryId>& unconfirmed() const { return unconfirmed_; }
 
  private:
   Commands& commands_;
   State state_ = State::kIdle;
-  std::deque<EntryId> unconfirmed_;
+  std::vector<EntryId> unconfirmed_;
   std::ptrdiff_t in_flight_ = 0;  // How many of the oldest.
   bool hurried_ = false;
   TimePoint send_at_;

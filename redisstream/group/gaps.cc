@@ -33,7 +33,7 @@ void Gaps::OnLetGo(EntryId id) {
 void Gaps::OnListed(const std::vector<Gap>& gaps, bool joining) {
   for (const Gap& gap : gaps) {
     if (std::ranges::count(heard_, gap.serial) > 0) continue;
-    if (heard_.size() == kMostHeardGaps) heard_.pop_front();
+    if (heard_.size() == kMostHeardGaps) heard_.erase(heard_.begin());
     heard_.push_back(gap.serial);
     if (!joining) Add({stream_, gap.after}, {stream_, gap.through}, gap.count);
   }

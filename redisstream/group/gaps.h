@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <vector>
 
@@ -69,7 +68,7 @@ class Gaps {
   Place group_start_;
   std::uint64_t stream_ = 0;
   std::map<EntryId, std::uint64_t> survivors_;  // Entries that have outlived their stream.
-  std::deque<std::int64_t> heard_;              // The serials of the latest listed gaps.
+  std::vector<std::int64_t> heard_;             // The serials of the latest listed gaps.
 };
 
 }  // namespace redisstream

@@ -14,12 +14,20 @@ std::string Refusal(const Error& error) {
   return "this subscription delivers nothing: " + error.message;
 }
 
+// Each feed has a copy of the settings, and a CA bundle alone can take 200 kB.
+Settings WithoutLogins(Settings settings) {
+  static_cast<TlsSettings&>(settings) = {};
+  static_cast<EntraSettings&>(settings) = {};
+  static_cast<OidcSettings&>(settings) = {};
+  return settings;
+}
+
 }  // namespace
 
 Feeds::Feeds(Backend& backend, const Settings& settings, MemoryBudget& budget, std::string member,
              Handlers handlers)
     : backend_(backend),
-      settings_(settings),
+      settings_(WithoutLogins(settings)),
       member_(std::move(member)),
       handlers_(std::move(handlers)),
       shared_(backend, settings, budget) {}

@@ -65,7 +65,7 @@ class Feeds {
   void OnClosed(const Scope& scope);
 
   Backend& backend_;
-  const Settings& settings_;
+  const Settings settings_;
   const std::string member_;
   Handlers handlers_;
   bool paused_ = false;
