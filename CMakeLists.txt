@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dapr-redisstream VERSION 0.1.0 LANGUAGES CXX
+project(dapr-redisstream VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A Dapr pluggable pub/sub component on Redis Streams")
 
 set(CMAKE_CXX_STANDARD 20)

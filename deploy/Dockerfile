@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t dapr-redisstream:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t dapr-redisstream:0.2.0 .
 # scripts/check-package runs the first stage too, so keep each of its instructions on one line.
 FROM debian:12 AS build
 WORKDIR /src

@@ -17,7 +17,7 @@ services:
       interval: 2s
 
   redisstream:
-    image: dapr-redisstream:0.1.0
+    image: dapr-redisstream:0.2.0
     build:
       context: ..
       dockerfile: deploy/Dockerfile

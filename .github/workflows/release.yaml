@@ -1,4 +1,4 @@
-# On a tag such as v0.1.0: builds the tarball, the .deb and the image for amd64 and arm64, attaches
+# On a tag such as v0.2.0: builds the tarball, the .deb and the image for amd64 and arm64, attaches
 # them to a GitHub release, and pushes the image.
 #
 # It needs the repository variables REGISTRY (a host), IMAGE (the name under it) and REGISTRY_USER,

@@ -1,5 +1,6 @@
 #include "component/cli/migrate.h"
 
+#include <filesystem>
 #include <iostream>
 
 #include "component/cli/failure.h"
@@ -169,6 +170,8 @@ class Migration {
 
 void Migrate(const Arguments& arguments, Output& output) {
   const std::string& path = arguments.manifest;
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    throw Failure(Quoted(path) + " is a folder; migrate takes one file at a time");
   const auto text = ReadFile(path == "-" ? "/dev/stdin" : path);
   if (!text) throw Failure("cannot read the file " + Quoted(path));
   // yaml-cpp counts positions in UTF-8, and from after the mark.

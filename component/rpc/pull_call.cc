@@ -62,6 +62,7 @@ class PullCall : Call, Subscriber {
       Metadata metadata = ToMetadata(request_.topic().metadata());
       raw_ = WantsRawPayload(metadata);
       stream_->Open(topic_, std::move(metadata));
+      request_.clear_topic();  // An idle stream would keep it for good.
     }
     io_.Read(&request_, &read_);
   }

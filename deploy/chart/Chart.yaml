@@ -1,11 +1,11 @@
 apiVersion: v2
 name: dapr-redisstream
 description: An application with daprd, dapr-redisstream as a native sidecar, and its Component
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 # Native sidecars are on by default from 1.29.
 kubeVersion: ">=1.29.0-0"
 dependencies:
   - name: redisstream
-    version: 0.1.0
+    version: 0.2.0
     alias: sidecar

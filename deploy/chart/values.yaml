@@ -47,4 +47,4 @@ daprd:
 
 # charts/redisstream/values.yaml has the other values of the sidecar.
 sidecar:
-  image: dapr-redisstream:0.1.0
+  image: dapr-redisstream:0.2.0

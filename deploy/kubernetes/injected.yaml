@@ -9,7 +9,7 @@ metadata:
     dapr.io/component-container: >
       {
         "name": "redisstream",
-        "image": "dapr-redisstream:0.1.0",
+        "image": "dapr-redisstream:0.2.0",
         "env": [
           {"name": "REDISSTREAM_HTTP_ADDRESS", "value": "0.0.0.0:9190"},
           {"name": "REDISSTREAM_LOG_FORMAT", "value": "json"},

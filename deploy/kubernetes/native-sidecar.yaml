@@ -39,7 +39,7 @@ spec:
           value: info
         - name: REDISSTREAM_RESTART_DAPRD
           value: 127.0.0.1:3500
-        image: dapr-redisstream:0.1.0
+        image: dapr-redisstream:0.2.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <optional>
+#include <vector>
 
 #include "redisstream/group/commands.h"
 
@@ -52,8 +52,8 @@ class Window {
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
   [[nodiscard]] std::size_t free() const;
   [[nodiscard]] bool all_awaited() const { return not_awaited_ == 0; }
-  std::deque<Slot>& slots() { return slots_; }
-  [[nodiscard]] const std::deque<Slot>& slots() const { return slots_; }
+  std::vector<Slot>& slots() { return slots_; }
+  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
 
   DeliveryId Add(EntryId entry, bool probe, TimePoint now);
 
@@ -80,7 +80,7 @@ class Window {
   const SubscriberId id_;
   const Terms terms_;
   DaprdTraits& daprd_;
-  std::deque<Slot> slots_;
+  std::vector<Slot> slots_;
   std::size_t not_awaited_ = 0;
   std::size_t abandoned_ = 0;
   std::uint32_t sent_ = 0;

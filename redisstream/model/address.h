@@ -32,6 +32,8 @@ struct RedisUrl {
 
   // Errors never quote the text, which may hold a password.
   static Result<RedisUrl> Parse(std::string_view text);
+
+  bool operator==(const RedisUrl&) const = default;
 };
 
 }  // namespace redisstream

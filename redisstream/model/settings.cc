@@ -24,9 +24,10 @@ std::string_view ValueFor(const Setting& row, const Metadata& metadata, Warnings
     const std::string_view value = Trim(raw);
     if (value.empty() || !Names(row, key)) continue;
     if (chosen.empty()) chosen = value;
-    if (value != chosen) {
-      warnings.push_back(Quoted(key) + " is ignored, as " + std::string(row.key) + " is also set");
-    }
+    if (value == chosen) continue;
+    warnings.push_back(Quoted(key) + " is ignored, as " + std::string(row.key) + " is also set");
+    if (std::string_view(row.key) == "consumerID")
+      warnings.back() += "; daprd sets it to the app ID unless you use that very spelling";
   }
   return chosen;
 }

@@ -30,6 +30,8 @@ struct TlsSettings {
   std::string tls_server_name;
   std::string client_cert;
   std::string client_key;
+
+  bool operator==(const TlsSettings&) const = default;
 };
 
 struct EntraSettings {
@@ -42,6 +44,8 @@ struct EntraSettings {
   std::string azure_certificate_password;
   std::string azure_environment;
   std::string azure_auth_methods;
+
+  bool operator==(const EntraSettings&) const = default;
 };
 
 struct OidcSettings {
@@ -55,6 +59,8 @@ struct OidcSettings {
   std::string oidc_audience;
   std::string oidc_resource;
   std::string oidc_ca_cert;
+
+  bool operator==(const OidcSettings&) const = default;
 };
 
 struct ConnectionSettings : TlsSettings, EntraSettings, OidcSettings {
@@ -75,6 +81,8 @@ struct ConnectionSettings : TlsSettings, EntraSettings, OidcSettings {
   Millis min_retry_interval = 8ms;
   Millis max_retry_interval = 512ms;
   std::int64_t max_readers = 16;
+
+  bool operator==(const ConnectionSettings&) const = default;
 };
 
 struct DeliverySettings {
@@ -99,6 +107,8 @@ struct DeliverySettings {
   std::int64_t max_message_bytes = std::int64_t{4} << 20;
   Millis lease = 10s;
   bool outbox = false;  // No key sets this: it marks daprd's subscription to its outbox.
+
+  bool operator==(const DeliverySettings&) const = default;
 };
 
 // For each limit, unset leaves it to other Components, and off means "keep".
@@ -110,10 +120,14 @@ struct UpkeepSettings {
   Millis upkeep_interval = 10s;
   Millis inactive_threshold = 1h;
   bool disable_manager = false;
+
+  bool operator==(const UpkeepSettings&) const = default;
 };
 
 struct Settings : ConnectionSettings, DeliverySettings, UpkeepSettings {
   Millis duplicate_window = kOff;
+
+  bool operator==(const Settings&) const = default;
 };
 
 using Warnings = std::vector<std::string>;

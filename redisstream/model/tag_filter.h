@@ -26,6 +26,7 @@ class TagFilter {
 
   // The same text for any two expressions that select the same messages.
   [[nodiscard]] std::string ToString() const { return MatchesAll() ? "*" : Join(tags_, " || "); }
+  bool operator==(const TagFilter&) const = default;
 
  private:
   std::vector<std::string> tags_;

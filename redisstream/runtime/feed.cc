@@ -9,16 +9,16 @@ Feed::Shared::Shared(Backend& backend, const Settings& settings, MemoryBudget& b
       readers(backend, static_cast<std::size_t>(settings.max_readers), BlockTime(settings)),
       watcher(backend, 2 * BlockTime(settings)) {}
 
-Feed::Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
-           Shared& shared, Handlers handlers)
+Feed::Feed(Backend& backend, const std::string& topic, std::shared_ptr<const Settings> settings,
+           const std::string& member, Shared& shared, Handlers handlers)
     : backend_(backend),
       shared_(shared),
       settings_(std::move(settings)),
       handlers_(std::move(handlers)),
-      member_(settings_, topic, shared.daprd),
-      store_(backend, topic, settings_, member, member_.policy().LongestRetryWait()),
+      member_(*settings_, topic, shared.daprd),
+      store_(backend, topic, *settings_, member, member_.policy().LongestRetryWait()),
       timer_(backend.loop, [this] { Advance(); }),
-      watch_{topic, store_.keys().Wake(settings_.group)} {
+      watch_{topic, store_.keys().Wake(settings_->group)} {
   memory_.emplace(shared.memory, [this] { Advance(); });
   store_.OnGapsListed(
       lifetime_.Bind([this](const std::vector<Gap>& gaps) { member_.OnGapsListed(gaps); }));

@@ -34,8 +34,8 @@ class Feed {
   };
 
   // `shared` must outlive the feed, or its closing.
-  Feed(Backend& backend, const std::string& topic, Settings settings, const std::string& member,
-       Shared& shared, Handlers handlers);
+  Feed(Backend& backend, const std::string& topic, std::shared_ptr<const Settings> settings,
+       const std::string& member, Shared& shared, Handlers handlers);
   Feed(const Feed&) = delete;
   Feed& operator=(const Feed&) = delete;
   ~Feed();
@@ -47,7 +47,7 @@ class Feed {
   void SetPaused(bool paused);
   void Close(SubscriberId last);  // Removes that subscription, and leaves the group.
 
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Settings& settings() const { return *settings_; }
   [[nodiscard]] const Reporter& report() const { return store_.report(); }
   [[nodiscard]] const std::string& member() const { return store_.member(); }
   [[nodiscard]] bool durable() const { return member_.policy().durable(); }
@@ -92,7 +92,7 @@ class Feed {
 
   Backend& backend_;
   Shared& shared_;
-  const Settings settings_;
+  const std::shared_ptr<const Settings> settings_;
   Handlers handlers_;
   Member member_;
   GroupStore store_;

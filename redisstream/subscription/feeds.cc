@@ -14,7 +14,7 @@ std::string Refusal(const Error& error) {
   return "this subscription delivers nothing: " + error.message;
 }
 
-// Each feed has a copy of the settings, and a CA bundle alone can take 200 kB.
+// A feed may have its own copy of the settings, and a CA bundle alone can take 200 kB.
 Settings WithoutLogins(Settings settings) {
   static_cast<TlsSettings&>(settings) = {};
   static_cast<EntraSettings&>(settings) = {};
@@ -96,21 +96,23 @@ void Feeds::Seat(SubscriberId id, Settings settings) {
   // After a long clash, the moment of opening is too far back for a live subscription to start at.
   if (clashed && Clock::now() - subscription.opening->opened() > settings.stale_after)
     FindStart(subscription, nullptr);
-  if (!line.feed) line.feed = MakeFeed(subscription.scope, std::move(settings));
+  if (!line.feed) line.feed = MakeFeed(subscription.scope.topic, std::move(settings));
   line.subscriptions.insert(id);
 }
 
-std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
+std::unique_ptr<Feed> Feeds::MakeFeed(const std::string& topic, Settings settings) {
   struct Link {
     const Feed* feed = nullptr;
     bool opened = false;
   };
   announces_roles_ = announces_roles_ || !settings.active_change_topic.empty();
+  if (!latest_ || *latest_ != settings) latest_ = std::make_shared<Settings>(std::move(settings));
   const auto link = std::make_shared<Link>();
   Feed::Handlers handlers{
       .opened =
-          [this, link, scope] {
+          [this, link] {
             link->opened = true;
+            const Scope& scope = link->feed->report().scope();
             handlers_.opened(scope);
             // Earlier dead letters must be kept by today's deadLetterTTL.
             const Settings& terms = link->feed->settings();
@@ -121,12 +123,13 @@ std::unique_ptr<Feed> Feeds::MakeFeed(const Scope& scope, Settings settings) {
       .role = [this, link](bool active) { handlers_.role(*link->feed, active); },
       .buried = handlers_.buried,
       .closed =
-          [this, link, scope] {
+          [this, link] {
+            const Scope& scope = link->feed->report().scope();
             if (link->opened) handlers_.closed(scope.topic);
             OnClosed(scope);
           }};
-  auto feed = std::make_unique<Feed>(backend_, scope.topic, std::move(settings), member_, shared_,
-                                     std::move(handlers));
+  auto feed =
+      std::make_unique<Feed>(backend_, topic, latest_, member_, shared_, std::move(handlers));
   link->feed = feed.get();
   feed->SetPaused(paused_);
   return feed;

@@ -60,12 +60,13 @@ class Feeds {
   Result<Settings> SettingsFor(const std::string& topic, const Metadata& metadata);
   void FindStart(Subscription& subscription, std::unique_ptr<PublishGate::Hold> hold);
   void Seat(SubscriberId id, Settings settings);
-  std::unique_ptr<Feed> MakeFeed(const Scope& scope, Settings settings);
+  std::unique_ptr<Feed> MakeFeed(const std::string& topic, Settings settings);
   void AddPositioned(Line& line);
   void OnClosed(const Scope& scope);
 
   Backend& backend_;
   const Settings settings_;
+  std::shared_ptr<const Settings> latest_;  // The newest feed's. The next one usually has the same.
   const std::string member_;
   Handlers handlers_;
   bool paused_ = false;

@@ -84,12 +84,12 @@ TEXTS = [*streams.numbered(3), FATAL, *streams.numbered(20, "later")]
 TWO_ATTEMPTS = {"maxDeliver": 2, "backOff": "1ms"}
 
 
-def assert_only_the_fatal_one_was_given_up(redis, received):
+def assert_only_the_fatal_one_was_given_up(redis, received, uncounted=0):
     assert set(received) == set(TEXTS)
     assert dead_texts(redis) == [FATAL]
     assert dead_letters(redis)[0]["dlq-attempts"] == "2"
     # It need not have arrived before each of the three free endings.
-    assert 2 < received.count(FATAL) <= 3 + 2
+    assert 2 < received.count(FATAL) <= 3 + 2 + uncounted
 
 
 @pytest.mark.parametrize("protocol", ["http", "grpc"])
@@ -129,7 +129,9 @@ def test_a_message_that_always_ends_its_receiver_is_sent_alone_and_then_charged(
         received += subscription.texts
         if not fatal:
             break
-    assert_only_the_fatal_one_was_given_up(redis, received)
+    # A subscription that is closing refuses deliveries, and a probe sent after that is not counted.
+    uncounted = 3 if victim == "subscriber" else 0
+    assert_only_the_fatal_one_was_given_up(redis, received, uncounted)
 
 
 def test_a_rolling_deploy_charges_a_long_job_nothing(rig, redis):

@@ -77,10 +77,13 @@ def test_standard_input():
     assert settings_in(cli.report("check", "--offline", "-", input=PLAIN))["concurrency"] == "3"
 
 
-@pytest.mark.parametrize("name", ["gateway.yaml", "orders.yaml"])
-def test_the_shipped_components_pass_without_a_warning(name):
-    path = ROOT / "deploy/components" / name
-    assert cli.report("check", "--offline", path)["warnings"] == []
+def test_the_shipped_components_pass_without_a_warning():
+    assert cli.report("check", "--offline", ROOT / "deploy/components")["warnings"] == []
+
+
+def test_a_misspelt_consumer_id_says_what_daprd_does_instead(check):
+    checked = check(having("consumerId", "workers"))
+    assert any("daprd sets it to the app ID" in line for line in checked["warnings"])
 
 
 @pytest.mark.parametrize(("typed", "read"), [("010", "8"), ("1_000", "1000"), ("1.10", "1.1")])

@@ -175,6 +175,11 @@ REFUSALS = {
 }
 
 
+def test_a_folder_is_refused(tmp_path):
+    result = cli.run("migrate", tmp_path, status=FAULT)
+    assert "takes one file" in result.stderr
+
+
 @pytest.mark.parametrize("cause", REFUSALS)
 def test_a_refusal_names_its_cause_and_prints_no_manifest(migrate, cause):
     printed, said = migrate(REFUSALS[cause], status=FAULT)

@@ -132,6 +132,13 @@ def test_an_unclear_time_is_refused(operator, text):
     assert "is no position" in operator.error("group reset", TOPIC, f"--to={text}", "--yes")
 
 
+@pytest.mark.parametrize(("year", "warnings"), [(2020, 0), (2999, 1)])
+def test_a_time_in_the_future_gets_a_warning(operator, aged, year, warnings):
+    operator("group create", TOPIC, "--at", "tail")
+    planned = operator("group reset", TOPIC, "--to", f"{year}-01-01T00:00:00Z", "--yes")
+    assert sum("is in the future" in line for line in planned["warnings"]) == warnings
+
+
 def test_pending_shows_who_holds_what(redis, operator, replica):
     client = replica(backOff="1h")
     subscription = client.subscribe(TOPIC, handler=None)

@@ -11,7 +11,7 @@ spec:
           emptyDir: {medium: Memory}
       initContainers:
         - name: redisstream
-          image: dapr-redisstream:0.1.0
+          image: dapr-redisstream:0.2.0
           env:
             - name: REDISSTREAM_HTTP_ADDRESS
               value: 0.0.0.0:9190

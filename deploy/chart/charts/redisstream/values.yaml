@@ -1,4 +1,4 @@
-image: dapr-redisstream:0.1.0
+image: dapr-redisstream:0.2.0
 imagePullPolicy: ""
 # A native sidecar needs Kubernetes 1.29. With false, it is an ordinary container, as it always is
 # in a pod that has another pluggable component.
