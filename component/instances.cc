@@ -46,7 +46,7 @@ Instances::Instances(Loop& loop, MemoryBudget& budget, Observer& observer, Terms
 
 Result<std::unique_ptr<Client>> Instances::MakeClient(const Instance& instance,
                                                       const Settings& settings) {
-  return Client::Create(loop_, budget_, Reporter(observer_, {instance.label}), settings,
+  return Client::Create(loop_, budget_, networks_, Reporter(observer_, {instance.label}), settings,
                         terms_.member_prefix + instance.label,
                         {instance.component, AppIdOf(instance.process)});
 }

@@ -67,6 +67,7 @@ class Instances {
 
   Loop& loop_;
   MemoryBudget& budget_;
+  const std::shared_ptr<Networks> networks_ = std::make_shared<Networks>();
   Observer& observer_;
   const Terms terms_;
   std::uint32_t subscriptions_ = 0;

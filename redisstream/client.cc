@@ -12,9 +12,10 @@ constexpr Millis kResignLimit = 500ms;
 }  // namespace
 
 Result<std::unique_ptr<Client>> Client::Create(Loop& loop, MemoryBudget& budget,
+                                               std::shared_ptr<Networks> networks,
                                                const Reporter& report, Settings settings,
                                                std::string member, Owner owner) {
-  auto router = Router::Create(loop, settings, report);
+  auto router = Router::Create(loop, settings, report, std::move(networks));
   if (!router.ok()) return router.error();
   return std::unique_ptr<Client>(new Client(loop, budget, report, std::move(settings),
                                             std::move(member), std::move(owner),

@@ -18,7 +18,9 @@ class Client {
   };
 
   // `member` is its consumer name. Nothing is written to Redis yet. `budget` must outlive it.
+  // The instances of one process share that, and `networks`.
   static Result<std::unique_ptr<Client>> Create(Loop& loop, MemoryBudget& budget,
+                                                std::shared_ptr<Networks> networks,
                                                 const Reporter& report, Settings settings,
                                                 std::string member, Owner owner = {});
 

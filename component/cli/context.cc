@@ -70,7 +70,7 @@ std::int64_t Context::Limit(std::int64_t unless_given) const {
 Backend& Context::backend() {
   if (!backend_) {
     const Reporter report(*this, {manifest_.name});
-    router_ = Must(Router::Create(loop_, settings_, report));
+    router_ = Must(Router::Create(loop_, settings_, report, std::make_shared<Networks>()));
     backend_.emplace(Backend{loop_, *router_, report});
   }
   return *backend_;

@@ -6,6 +6,8 @@
 
 #include "component/pull_stream.h"
 #include "component/rpc/call.h"
+#include "redisstream/model/text.h"
+#include "redisstream/publish/identity.h"
 
 namespace redisstream {
 namespace {
@@ -44,6 +46,7 @@ class PullCall : Call, Subscriber {
     if (!instance.ok())
       return io_.Finish(ToStatus(instance.error(), grpc::StatusCode::FAILED_PRECONDITION),
                         &finished_);
+    withholds_key_ = (*instance)->settings->duplicate_window != kOff;
     stream_.emplace(board_.service.instances(), **instance, static_cast<Subscriber&>(*this));
     io_.Read(&request_, &read_);
   }
@@ -86,7 +89,10 @@ class PullCall : Call, Subscriber {
     response.set_topic_name(topic_);
     response.set_data(message.data);
     response.set_content_type(std::string(message.ContentType()));
-    for (const auto& [key, value] : message.metadata) (*response.mutable_metadata())[key] = value;
+    for (const auto& [key, value] : message.metadata) {
+      if (withholds_key_ && EqualsIgnoringCase(key, kIdempotencyKey)) continue;
+      (*response.mutable_metadata())[key] = value;
+    }
     outbox_.pop_front();
     writing_ = true;
     io_.Write(response, &written_);
@@ -97,6 +103,9 @@ class PullCall : Call, Subscriber {
   wire::PullMessagesRequest request_;
   std::string topic_;
   bool raw_ = false;
+  // daprd would pass the idempotencyKey on to a deadLetterTopic, where different messages can share
+  // it.
+  bool withholds_key_ = false;
   bool opened_ = false;
   bool writing_ = false;
   std::list<command::Send> outbox_;  // An empty deque would take 600 bytes for each topic.

@@ -60,13 +60,15 @@ bool Ledger::DropAtItsTurn(EntryId id, Millis unreachable, TimePoint now,
   Held& held = Expect(id, State::kUnsent);
   const auto earlier = unburied_.extract(id);
   auto drop = earlier ? policy_.GiveUp(earlier.mapped())
-                      : policy_.AtItsTurn(
-                            *held.entry,
-                            {held.size, SinceFirstDelivery(held, now), id.AgeAt(redis_millis),
-                             ToMillis(now - held.held_since), unreachable, jumper_.HasPassed(id)});
+                      : policy_.AtItsTurn(*held.entry,
+                                          {held.size, SinceFirstDelivery(held, now),
+                                           id.AgeAt(redis_millis), ToMillis(now - held.held_since),
+                                           unreachable, jumper_.HasPassed(id), redis_millis});
   if (!drop) return false;
   if (earlier) held.missed = true;
-  if (drop->reason == EventKind::kLagged && policy_.jumps()) jumper_.OnLagged(id);
+  // A retry is old because it failed, which does not show that the subscription is behind.
+  if (drop->reason == EventKind::kLagged && policy_.jumps() && held.entry->failures == 0)
+    jumper_.OnLagged(id);
   ++dropped_in_a_row_;
   End(held, std::move(*drop), now);
   return true;

@@ -53,6 +53,9 @@ std::optional<Drop> Policy::AtItsTurn(const Entry& entry, const Turn& turn) cons
     return Drop{EventKind::kLagged, "older than maxLag"};
   if (turn.jumped_past && !entry.replayed)
     return Drop{EventKind::kLagged, "passed by a jump to the tail"};
+  // daprd would answer for it without calling the application, and a gap's mark would go with it.
+  if (annotates() && HasExpired(entry.message, turn.redis_millis))
+    return Drop{EventKind::kStale, "its ttlInSeconds has run out"};
   // Or an application that comes back after an hour would get that hour's backlog.
   if (IsStale(turn.unreachable) && IsStale(std::max(age, turn.held)))
     return GiveUp("the application was unreachable for longer than staleAfter", EventKind::kStale);

@@ -42,6 +42,7 @@ class Policy {
     Millis held;                  // Since this member got it.
     Millis unreachable;           // How long nobody in the group could have been given it.
     bool jumped_past = false;     // The group has jumped to a tail at or beyond it.
+    std::int64_t redis_millis = 0;
   };
   // What is known about how fast a member gets through its entries.
   struct Pace {

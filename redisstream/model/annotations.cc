@@ -4,6 +4,7 @@
 #include <array>
 
 #include "redisstream/model/text.h"
+#include "redisstream/model/values.h"
 
 namespace redisstream {
 namespace {
@@ -60,11 +61,13 @@ std::optional<ObjectParts> CutObject(std::string_view json) {
   return {};
 }
 
-std::string_view NameOfMember(std::string_view member) {
-  const std::size_t quote = member.find('"');
+std::string_view FirstStringIn(std::string_view json) {
+  const std::size_t quote = json.find('"');
   if (quote == std::string_view::npos) return {};
-  return member.substr(quote + 1, EndOfString(member, quote) - quote - 1);
+  return json.substr(quote + 1, EndOfString(json, quote) - quote - 1);
 }
+
+std::string_view NameOfMember(std::string_view member) { return FirstStringIn(member); }
 
 bool IsCloudEvent(const ObjectParts& parts) {
   return std::ranges::count(parts.members, "specversion", NameOfMember) > 0;
@@ -101,6 +104,15 @@ void SetAnnotations(Metadata& metadata, std::string_view prefix, const Metadata&
 bool WantsRawPayload(const Metadata& subscription) {
   const std::string value = Lower(Lookup(subscription, "rawPayload"));
   return value == "true" || value == "t" || value == "1";
+}
+
+bool HasExpired(const Message& message, std::int64_t unix_millis) {
+  const auto parts = CutObject(message.data);
+  if (!parts || !IsCloudEvent(*parts)) return false;
+  const auto member = std::ranges::find(parts->members, "expiration", NameOfMember);
+  if (member == parts->members.end()) return false;
+  const auto expiration = ParseTime(FirstStringIn(member->substr(member->find(':') + 1)));
+  return expiration && *expiration < unix_millis;
 }
 
 Message Annotated(const Entry& entry, Annotations told, bool raw) {

@@ -1,5 +1,7 @@
 #include "redisstream/model/entry_id.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -24,8 +26,6 @@ Millis EntryId::AgeAt(std::int64_t unix_millis) const {
   return Millis(now - std::min(now, millis));
 }
 
-std::string EntryId::ToString() const {
-  return std::to_string(millis) + '-' + std::to_string(sequence);
-}
+std::string EntryId::ToString() const { return absl::StrCat(millis, "-", sequence); }
 
 }  // namespace redisstream

@@ -60,6 +60,15 @@ Status ApplyAll(const Metadata& metadata, bool subscription, Settings& settings,
   return CheckDelivery(metadata, settings, warnings);
 }
 
+// Where a name belongs that is ours but no setting, or empty. `key` is in lower case.
+std::string_view HomeOf(std::string_view key) {
+  for (const std::string_view name :
+       {"partitionkey", "idempotencykey", "deliverafter", "deliverat"}) {
+    if (key == name) return "give it as metadata of each publish";
+  }
+  return key == "memorybudget" ? "give the process the flag --memory-budget" : "";
+}
+
 // A subscription's metadata also holds daprd's and the application's keys, so only a near miss
 // is worth a warning there.
 void WarnOfUnknownKeys(const Metadata& metadata, bool subscription, Warnings& warnings) {
@@ -68,6 +77,10 @@ void WarnOfUnknownKeys(const Metadata& metadata, bool subscription, Warnings& wa
     const std::string key = Lower(pair.first.substr(0, 100));
     if (std::any_of(table.begin(), table.end(), [&](auto& row) { return Names(row, key); }))
       continue;
+    if (const std::string_view home = HomeOf(key); !home.empty()) {
+      warnings.push_back(Quoted(pair.first) + " is ignored here: " + std::string(home));
+      continue;
+    }
     const auto distance = [&](const Setting& row) { return EditDistance(key, Lower(row.key)); };
     const Setting& nearest = *std::min_element(
         table.begin(), table.end(), [&](auto& a, auto& b) { return distance(a) < distance(b); });

@@ -9,20 +9,19 @@
 namespace redisstream {
 namespace {
 
-constexpr std::string_view kIdempotencyKey = "idempotencyKey";
-
-// Picks three attributes from the top level of a CloudEvent, and stops once it has them.
+// Picks four attributes from the top level of a CloudEvent, and stops once it has them.
 struct EventNameReader : nlohmann::json::json_sax_t {
   bool key(std::string& name) override {
     wanted = nullptr;
     if (depth == 1 && name == "id") wanted = &id;
     if (depth == 1 && name == "source") wanted = &source;
     if (depth == 1 && name == "specversion") wanted = &version;
+    if (depth == 1 && name == "topic") wanted = &topic;
     return true;
   }
   bool string(std::string& text) override {
     if (depth == 1 && wanted != nullptr) *wanted = text;
-    return !complete();
+    return !IsEvent() || topic.empty();
   }
   bool start_object(std::size_t /*size*/) override { return ++depth > 0; }
   bool start_array(std::size_t /*size*/) override { return ++depth > 1; }
@@ -39,13 +38,14 @@ struct EventNameReader : nlohmann::json::json_sax_t {
     return false;
   }
 
-  [[nodiscard]] bool complete() const { return !id.empty() && !source.empty() && !version.empty(); }
+  [[nodiscard]] bool IsEvent() const { return !id.empty() && !source.empty() && !version.empty(); }
 
   int depth = 0;
   std::string* wanted = nullptr;
   std::string id;
   std::string source;
   std::string version;
+  std::string topic;
 };
 
 struct EventName {
@@ -56,8 +56,9 @@ struct EventName {
 // Names the messages of one request.
 class Namer {
  public:
-  explicit Namer(const Metadata& of_bulk)
-      : key_(Lookup(of_bulk, kIdempotencyKey)),
+  Namer(std::string_view topic, const Metadata& of_bulk)
+      : topic_(topic),
+        key_(Lookup(of_bulk, kIdempotencyKey)),
         key_digest_(key_.empty() ? "" : DigestOf({key_})),
         event_id_(Lookup(of_bulk, "cloudevent.id")),
         raw_(IsRaw(of_bulk)) {}
@@ -70,7 +71,11 @@ class Namer {
     if (raw_ || IsRaw(message.metadata)) return {};
     EventNameReader event;
     nlohmann::json::sax_parse(message.data, &event);
-    if (!event.complete()) return {};
+    if (!event.IsEvent()) return {};
+    // daprd forwards dead letters unchanged, and those of several topics or of one bulk publish can
+    // share an id.
+    if (!event.topic.empty() && event.topic != topic_)
+      return {DigestOf({message.data}), event.id == event_id_};
     return {DigestOf({event.source, event.id}), event.id == event_id_};
   }
 
@@ -79,6 +84,7 @@ class Namer {
     return ParseBool(Lookup(metadata, "rawPayload")).value_or(false);
   }
 
+  std::string_view topic_;
   std::string_view key_;
   std::string key_digest_;
   std::string_view event_id_;
@@ -87,9 +93,9 @@ class Namer {
 
 }  // namespace
 
-Result<std::vector<Identity>> Identify(const std::vector<Message>& messages,
+Result<std::vector<Identity>> Identify(std::string_view topic, const std::vector<Message>& messages,
                                        const Metadata& of_bulk) {
-  const Namer namer(of_bulk);
+  const Namer namer(topic, of_bulk);
   std::vector<Identity> identities(messages.size());
   std::unordered_map<std::string_view, std::size_t> first_with;
   for (std::size_t i = 0; i < messages.size(); ++i) {
@@ -105,8 +111,9 @@ Result<std::vector<Identity>> Identify(const std::vector<Message>& messages,
     if (!is_first && messages[first->second].data != messages[i].data) {
       return Invalid("entries " + std::to_string(first->second + 1) + " and " +
                      std::to_string(i + 1) +
-                     " of this bulk publish differ, but have the same idempotencyKey or CloudEvent "
-                     "id, so duplicateWindow would drop one; give each entry its own");
+                     " of this bulk publish differ, if only in their envelopes, but have the same "
+                     "idempotencyKey or CloudEvent id, so duplicateWindow would drop one; give "
+                     "each entry its own");
     }
   }
   return identities;

@@ -1,5 +1,7 @@
 #include "redisstream/publish/publisher.h"
 
+#include <algorithm>
+
 #include "redisstream/model/settings_checks.h"
 #include "redisstream/publish/identity.h"
 #include "redisstream/publish/inheritance.h"
@@ -29,6 +31,7 @@ void Publisher::Publish(const std::string& topic, std::vector<Message> messages,
       std::make_shared<Job>(Job{topic, std::move(done), Clock::now() + settings_.write_timeout,
                                 std::move(cancellation), std::ssize(messages)});
   MemoryBudget::Share& share = shares_.try_emplace(topic, account_).first->second;
+  WarnOfUnusedKey(topic, messages, of_bulk);
   const Status status = Prepare(std::move(messages), of_bulk, share, *job);
   share.Hold(share.held() + job->bytes);
   jobs_.insert(job);
@@ -43,6 +46,18 @@ void Publisher::Publish(const std::string& topic, std::vector<Message> messages,
                       "Redis did not answer within writeTimeout: a subscription that opened before "
                       "this publish is still waiting for it"});
   }));
+}
+
+void Publisher::WarnOfUnusedKey(const std::string& topic, const std::vector<Message>& messages,
+                                const Metadata& of_bulk) {
+  if (settings_.duplicate_window != kOff || warned_of_key_) return;
+  const auto has_key = [](const Metadata& metadata) {
+    return !Lookup(metadata, kIdempotencyKey).empty();
+  };
+  warned_of_key_ = has_key(of_bulk) || std::ranges::any_of(messages, has_key, &Message::metadata);
+  if (!warned_of_key_) return;
+  backend_.report.About(topic).Warn(
+      "idempotencyKey has no effect, because the Component sets no duplicateWindow");
 }
 
 // A small request can stand for a vast one, so memory is checked before the entries inherit
@@ -61,7 +76,7 @@ Status Publisher::Prepare(std::vector<Message> messages, const Metadata& of_bulk
   if (Status room = least.Check(share, account_.budget()); !room.ok()) return room;
 
   Result<std::vector<Identity>> identities = std::vector<Identity>();
-  if (settings_.duplicate_window != kOff) identities = Identify(messages, of_bulk);
+  if (settings_.duplicate_window != kOff) identities = Identify(job.topic, messages, of_bulk);
   if (!identities.ok()) return identities.error();
 
   const std::int64_t now = backend_.clock.Now();

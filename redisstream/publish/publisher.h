@@ -48,6 +48,8 @@ class Publisher {
   };
   using JobPtr = std::shared_ptr<Job>;
 
+  void WarnOfUnusedKey(const std::string& topic, const std::vector<Message>& messages,
+                       const Metadata& of_bulk);
   Status Prepare(std::vector<Message> messages, const Metadata& of_bulk,
                  const MemoryBudget::Share& share, Job& job) const;
   [[nodiscard]] Status CheckSize(const std::string& topic, const Message& message) const;
@@ -65,6 +67,7 @@ class Publisher {
   std::unordered_set<JobPtr> jobs_;
   MemoryBudget::Account account_;
   std::unordered_map<std::string, MemoryBudget::Share> shares_;  // Of topics with jobs.
+  bool warned_of_key_ = false;
   Lifetime lifetime_;
 };
 

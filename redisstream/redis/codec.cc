@@ -1,5 +1,6 @@
 #include "redisstream/redis/codec.h"
 
+#include <absl/strings/str_cat.h>
 #include <hiredis/hiredis.h>
 
 #include <cstdlib>
@@ -37,21 +38,13 @@ Reply Convert(const redisReply& native) {
 
 }  // namespace
 
+// hiredis would call sprintf for each word, and an XREAD that watches topics has thousands.
 void AppendCommand(const std::vector<std::string_view>& words, std::string& wire) {
-  std::vector<const char*> starts;
-  std::vector<std::size_t> sizes;
-  starts.reserve(words.size());
-  sizes.reserve(words.size());
+  absl::StrAppend(&wire, "*", words.size(), "\r\n");
   for (const std::string_view word : words) {
-    starts.push_back(word.empty() ? "" : word.data());
-    sizes.push_back(word.size());
+    absl::StrAppend(&wire, "$", word.size(), "\r\n");
+    wire.append(word).append("\r\n");
   }
-  char* encoded = nullptr;
-  const auto size =
-      redisFormatCommandArgv(&encoded, static_cast<int>(words.size()), starts.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc();
-  wire.append(encoded, static_cast<std::size_t>(size));
-  redisFreeCommand(encoded);
 }
 
 ReplyParser::ReplyParser() : reader_(redisReaderCreate()) {}

@@ -1,5 +1,7 @@
 #include "redisstream/redis/links.h"
 
+#include <algorithm>
+
 #include "redisstream/model/text.h"
 
 namespace redisstream {
@@ -7,16 +9,25 @@ namespace {
 
 constexpr Millis kCrowdedFor = 1min;
 
-void NoteIfCrowded(Network& network, const Error& error) {
-  if (!Contains(error.message, "max number of clients")) return;
+void BecomeCrowded(Network& network) {
   const TimePoint now = Clock::now();
   if (std::exchange(network.crowded_until, now + kCrowdedFor) > now) return;
   network.report.Warn(
       "Redis has reached its maxclients. For a minute, topics are polled on shared connections, so "
       "messages come later. Raise maxclients, or lower maxReaders");
+  if (network.on_crowded) network.on_crowded();
 }
 
 }  // namespace
+
+void NoteIfCrowded(Network& refused, const Address& server, const Error& error) {
+  if (!Contains(error.message, "max number of clients")) return;
+  const auto uses_it = [&](const Links* links) { return links->Uses(server); };
+  for (Network* network : *refused.all) {
+    if (network == &refused || std::ranges::any_of(network->links, uses_it))
+      BecomeCrowded(*network);
+  }
+}
 
 Links::Links(Network& network, std::function<void()> changed)
     : network_(network), changed_(std::move(changed)) {
@@ -48,7 +59,7 @@ void Links::Open(const Address& address, Link& link) {
     DestroyLater(network_.dialer.loop, std::move(*slot));
     connections_.erase(slot);
     if (retired) return;
-    NoteIfCrowded(network_, error);
+    NoteIfCrowded(network_, address, error);
     link.connection = nullptr;
     link.failure = error;
     link.retry_at = Clock::now() + link.backoff.Next();

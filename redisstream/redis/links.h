@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "redisstream/model/backoff.h"
 #include "redisstream/redis/topology.h"
@@ -11,16 +12,26 @@
 namespace redisstream {
 
 class Links;
+struct Network;
+
+// The networks of one process.
+using Networks = std::set<Network*>;
 
 // What all the connections of one instance share.
 struct Network {
   Dialer dialer;
   Reporter report;
   Backoff backoff;
+  std::shared_ptr<Networks> all;
   std::unique_ptr<Topology> topology{};
   std::set<Links*> links{};
   TimePoint crowded_until{};  // Set when a server refuses a connection because it has too many.
+  std::function<void()> on_crowded{};
 };
+
+// If `error` says that the server is at its maxclients, every network of the process that uses
+// that server becomes crowded, since any of them may hold connections that it can do without.
+void NoteIfCrowded(Network& refused, const Address& server, const Error& error);
 
 // A lane's connections: at most one in use per server, opened on demand and with back-off.
 class Links {
@@ -34,6 +45,8 @@ class Links {
   // A ready connection; or null while one is opening; or why the last one failed, if it is too
   // soon to try again.
   Result<Connection*> Get(const Address& address);
+
+  [[nodiscard]] bool Uses(const Address& address) const { return links_.contains(address); }
 
   // Why a request could not be sent in time.
   [[nodiscard]] std::string Trouble() const;

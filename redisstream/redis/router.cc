@@ -15,7 +15,8 @@ class OneNode : public Topology {
 }  // namespace
 
 Result<std::unique_ptr<Router>> Router::Create(Loop& loop, const ConnectionSettings& settings,
-                                               const Reporter& report) {
+                                               const Reporter& report,
+                                               std::shared_ptr<Networks> all) {
   for (const RedisUrl& url : settings.hosts) {
     if (url.address.IsPlaceholder()) {
       return Invalid("redisHost holds a template that nothing has filled in; expected host:port");
@@ -25,17 +26,21 @@ Result<std::unique_ptr<Router>> Router::Create(Loop& loop, const ConnectionSetti
   if (!tls.ok()) return tls.error();
   auto credentials = MakeCredentials(loop, settings, report);
   if (!credentials.ok()) return credentials.error();
-  return std::unique_ptr<Router>(new Router(loop, settings, report, std::move(*credentials), *tls));
+  return std::unique_ptr<Router>(
+      new Router(loop, settings, report, std::move(*credentials), *tls, std::move(all)));
 }
 
 Router::Router(Loop& loop, const ConnectionSettings& settings, const Reporter& report,
-               std::unique_ptr<Credentials> credentials, std::shared_ptr<TlsContext> tls)
+               std::unique_ptr<Credentials> credentials, std::shared_ptr<TlsContext> tls,
+               std::shared_ptr<Networks> all)
     : cluster_(settings.cluster && !settings.sentinel),
       credentials_(std::move(credentials)),
       network_{{loop, *credentials_, std::move(tls), settings.database, settings.dial_timeout,
                 settings.write_timeout},
                report,
-               {settings.min_retry_interval, settings.max_retry_interval}} {
+               {settings.min_retry_interval, settings.max_retry_interval},
+               std::move(all)} {
+  network_.all->insert(&network_);
   std::vector<Address> addresses;
   for (const RedisUrl& url : settings.hosts) addresses.push_back(url.address);
   if (settings.sentinel) {
@@ -54,6 +59,11 @@ Router::Router(Loop& loop, const ConnectionSettings& settings, const Reporter& r
   credentials_->on_change = [this] {
     for (Links* links : network_.links) links->LogInAgain();
   };
+}
+
+void Router::ReportFailure(const Address& server, const Error& error) {
+  NoteIfCrowded(network_, server, error);
+  network_.topology->ReportFailure(server);
 }
 
 }  // namespace redisstream

@@ -9,9 +9,14 @@ namespace redisstream {
 // One instance's way to Redis, whether that is a node, a Sentinel master or a cluster.
 class Router {
  public:
-  // Fails on settings that cannot work. Connections open on demand.
+  // Fails on settings that cannot work. Connections open on demand. The routers of one process
+  // must be given the same `all`.
   static Result<std::unique_ptr<Router>> Create(Loop& loop, const ConnectionSettings& settings,
-                                                const Reporter& report);
+                                                const Reporter& report,
+                                                std::shared_ptr<Networks> all);
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+  ~Router() { network_.all->erase(&network_); }
 
   // For payloads.
   Lane& data() { return data_; }
@@ -25,7 +30,11 @@ class Router {
   // Whether Redis has lately run out of connections. Then only those three lanes should have any.
   [[nodiscard]] bool crowded() const { return Clock::now() < network_.crowded_until; }
 
+  // `began` is called when that starts, possibly from inside a lane's callback.
+  void OnCrowded(std::function<void()> began) { network_.on_crowded = std::move(began); }
+
   // For a caller that opens connections of its own.
+  void ReportFailure(const Address& server, const Error& error);
   [[nodiscard]] const Dialer& dialer() const { return network_.dialer; }
   [[nodiscard]] Topology& topology() const { return *network_.topology; }
 
@@ -39,7 +48,8 @@ class Router {
 
  private:
   Router(Loop& loop, const ConnectionSettings& settings, const Reporter& report,
-         std::unique_ptr<Credentials> credentials, std::shared_ptr<TlsContext> tls);
+         std::unique_ptr<Credentials> credentials, std::shared_ptr<TlsContext> tls,
+         std::shared_ptr<Networks> all);
 
   const bool cluster_;
   std::unique_ptr<Credentials> credentials_;

@@ -6,8 +6,15 @@ namespace redisstream {
 
 Feed::Shared::Shared(Backend& backend, const Settings& settings, MemoryBudget& budget)
     : memory(budget, MemoryBudget::Use::kReading),
+      alarm(backend.loop, backend.report, memory),
       readers(backend, static_cast<std::size_t>(settings.max_readers), BlockTime(settings)),
-      watcher(backend, 2 * BlockTime(settings)) {}
+      watcher(backend, 2 * BlockTime(settings)) {
+  const auto give_way = lifetime.Bind([this] {
+    readers.OnCrowded();
+    watcher.OnCrowded();
+  });
+  backend.router.OnCrowded([&loop = backend.loop, give_way] { loop.Post(give_way); });
+}
 
 Feed::Feed(Backend& backend, const std::string& topic, std::shared_ptr<const Settings> settings,
            const std::string& member, Shared& shared, Handlers handlers)
@@ -78,6 +85,7 @@ void Feed::Advance() {
   timer_.NoLaterThan(member_.Advance(now, backend_.clock.At(now), memory_->Room()));
   memory_->Hold(member_.memory());
   memory_->WaitIfSpent();
+  shared_.alarm.Check();
   for (const Command& command : member_.commands())
     std::visit([this](const auto& one) { Perform(one); }, command);
   member_.commands().clear();

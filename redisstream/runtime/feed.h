@@ -4,7 +4,7 @@
 #include <map>
 
 #include "redisstream/group/member.h"
-#include "redisstream/runtime/memory_budget.h"
+#include "redisstream/runtime/budget_alarm.h"
 #include "redisstream/runtime/readers.h"
 #include "redisstream/runtime/subscriber.h"
 #include "redisstream/runtime/watcher.h"
@@ -29,8 +29,10 @@ class Feed {
 
     DaprdTraits daprd;
     MemoryBudget::Account memory;
+    BudgetAlarm alarm;
     Readers readers;
     Watcher watcher;
+    Lifetime lifetime;
   };
 
   // `shared` must outlive the feed, or its closing.

@@ -67,6 +67,9 @@ class MemoryBudget::Account {
 
   [[nodiscard]] const MemoryBudget& budget() const { return budget_; }
 
+  // Whether one of its shares waits for room.
+  [[nodiscard]] bool waits() const { return !waiting_.empty(); }
+
  private:
   friend MemoryBudget;
   friend Share;

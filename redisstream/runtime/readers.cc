@@ -29,6 +29,12 @@ std::shared_ptr<Lane> Readers::Borrow(const std::string& topic) {
   return reader->lane;
 }
 
+void Readers::OnCrowded() {
+  for (const auto& [node, readers] : nodes_) {
+    for (const Reader& reader : readers) reader.lane->Interrupt();
+  }
+}
+
 void Readers::CloseIdle() {
   const TimePoint now = Clock::now();
   for (auto& [node, readers] : nodes_) {

@@ -18,6 +18,9 @@ class Readers {
   // Null if none is free. Dropping the pointer gives the reader back.
   std::shared_ptr<Lane> Borrow(const std::string& topic);
 
+  // Ends every blocking read, so that Redis has those connections back at once.
+  void OnCrowded();
+
  private:
   struct Reader {
     std::shared_ptr<Lane> lane;

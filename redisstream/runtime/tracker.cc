@@ -157,7 +157,7 @@ void Tracker::Close(const Error& error) {
   lifetime_.Renew();
   listener_->Finish();
   if (asker_) asker_->Finish();
-  backend_.router.topology().ReportFailure(node_);
+  backend_.router.ReportFailure(node_, error);
   retry_at_ = Clock::now() + backoff_.Next();
   timer_.At(kNever);
   WatchReplies replies;

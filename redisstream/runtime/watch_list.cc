@@ -49,16 +49,22 @@ void WatchList::Advance() {
   if (!lane_ || std::exchange(rung_, true)) return;
   ++last_ring_.sequence;
   Ring(backend_, bell_, last_ring_, lifetime_.Bind([this, id = last_ring_](const Status& status) {
-    if (status.ok() || !rung_ || id != last_ring_) return;
-    interrupted_ = true;
-    lane_->Interrupt();
+    if (!status.ok() && rung_ && id == last_ring_) Interrupt();
   }));
 }
 
+void WatchList::Interrupt() {
+  if (!lane_) return;
+  interrupted_ = asking_;
+  lane_->Interrupt();
+}
+
 void WatchList::Ask() {
-  const bool polling = backend_.router.crowded();
+  const bool polling = terms_.must_poll();
   if (polling) lane_.reset();
-  Positions streams;
+  // With thousands of quiet topics, allocating each position would be most of the process's work.
+  std::pmr::monotonic_buffer_resource arena;
+  Positions streams(&arena);
   for (Item& item : items_) {
     item.listed = item.to_list ? item.watch->wanted : command::Watch{};
     if (item.to_list) item.watch->AddTo(streams);

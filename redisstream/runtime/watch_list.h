@@ -7,8 +7,8 @@
 
 namespace redisstream {
 
-// Watches many streams with one blocking XREAD, on a connection of its own. When Redis has no
-// connections to spare, it polls on the shared one instead.
+// Watches many streams with one blocking XREAD, on a connection of its own. When it may not have
+// one, it polls on the shared one instead.
 //
 // A watch that has had news stays listed, from that entry on. So its feed usually finds itself
 // covered when it has read the entry. Otherwise the list rings a private stream, its bell, to end
@@ -17,6 +17,7 @@ class WatchList : public WatchSource {
  public:
   struct Terms {
     Millis block;
+    std::function<bool()> must_poll;
     std::function<Millis(bool polling)> gap;  // The least time from one XREAD to the next.
     std::function<void()> cross_slot;         // Redis refuses to read these streams together.
   };
@@ -29,6 +30,9 @@ class WatchList : public WatchSource {
 
   void Start(Watch& watch) override;
   void Forget(Watch& watch) override;
+
+  // Closes its connection, and asks again if it was asking.
+  void Interrupt();
 
   [[nodiscard]] std::size_t size() const { return items_.size(); }
   [[nodiscard]] std::vector<Watch*> watches() const;
@@ -53,7 +57,7 @@ class WatchList : public WatchSource {
   std::unique_ptr<Lane> lane_;
   bool asking_ = false;
   bool rung_ = false;         // Since that XREAD was sent.
-  bool interrupted_ = false;  // The bell failed, so its connection was closed instead.
+  bool interrupted_ = false;  // We closed the connection, so its failure means nothing.
   bool warned_ = false;
   EntryId last_ring_;
   TimePoint asked_at_;

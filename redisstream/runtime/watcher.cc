@@ -43,6 +43,16 @@ void Watcher::Forget(Watch& watch) {
   tidy_.NoLaterThan(Clock::now() + 10ms);
 }
 
+void Watcher::OnCrowded() {
+  const auto interrupt = [](const Lists& lists) {
+    std::ranges::for_each(lists, &WatchList::Interrupt);
+  };
+  interrupt(recent_);
+  interrupt(quiet_);
+  for (const auto& [slot, lists] : slots_) interrupt(lists);
+  tidy_.NoLaterThan(Clock::now());
+}
+
 void Watcher::Place(Watch& watch) {
   WatchSource& source = SourceFor(watch);
   if (watch.source != &source) Forget(watch);
@@ -51,7 +61,7 @@ void Watcher::Place(Watch& watch) {
 }
 
 WatchSource& Watcher::SourceFor(const Watch& watch) {
-  if (way_ == Way::kBySlot) return ListAmong(slots_[SlotOf(watch.stream)], watch);
+  if (IsBySlot()) return ListAmong(slots_[SlotOf(watch.stream)], watch);
   if (way_ == Way::kByNode) {
     const Address node = *backend_.router.topology().Locate(watch.stream);
     const auto refused = [this](const Error& error) {
@@ -82,8 +92,9 @@ WatchSource& Watcher::ListAmong(Lists& lists, const Watch& watch) {
                                 [](const auto& one) { return one->size() < WatchList::kCapacity; });
   }
   if (list != lists.end()) return **list;
-  WatchList::Terms terms{period_, [this, &lists](bool polling) { return GapFor(lists, polling); },
-                         [this] { SplitBySlot(); }};
+  WatchList::Terms terms{
+      period_, [this] { return way_ == Way::kByNode || backend_.router.crowded(); },
+      [this, &lists](bool polling) { return GapFor(lists, polling); }, [this] { SplitBySlot(); }};
   return *lists.emplace_back(std::make_unique<WatchList>(
       backend_, TopicKeys(watch.stream).Wake("bell-" + RandomToken()), std::move(terms)));
 }
@@ -92,6 +103,10 @@ WatchSource& Watcher::ListAmong(Lists& lists, const Watch& watch) {
 Millis Watcher::GapFor(const Lists& lists, bool polling) const {
   const Millis gap(WatchesIn(lists) / kWatchesPerMillisecond);
   return std::min(period_, polling ? std::max({gap, kShortestPoll, Millis(slots_.size())}) : gap);
+}
+
+bool Watcher::IsBySlot() const {
+  return way_ == Way::kBySlot || (way_ == Way::kByNode && backend_.router.crowded());
 }
 
 bool Watcher::IsRecent(const Watch& watch) const { return Clock::now() - watch.news_at < period_; }
@@ -107,10 +122,13 @@ void Watcher::Tidy() {
   const auto move_all = [&](const auto& source) {
     for (Watch* watch : source->watches()) move(*watch);
   };
-  if (way_ == Way::kBySlot) {
+  if (IsBySlot()) {
     std::ranges::for_each(recent_, move_all);
     std::ranges::for_each(quiet_, move_all);
     for (const auto& [node, tracker] : nodes_) move_all(tracker);
+    if (way_ == Way::kByNode) tidy_.NoLaterThan(Clock::now() + period_);
+  } else if (way_ == Way::kByNode) {
+    for (const auto& [slot, lists] : slots_) std::ranges::for_each(lists, move_all);
   } else if (WatchesIn(recent_) > kShortList) {
     for (Watch* watch : recent_.front()->watches()) {
       if (IsRecent(*watch) || WatchesIn(recent_) <= kShortList) continue;

@@ -14,6 +14,7 @@ namespace redisstream {
 // Redis's cost for one wake of an XREAD grows with the streams that it lists. So on a single node,
 // topics with recent news share one short list, and the rest fill long ones. A cluster is tracked.
 // Where streams cannot be listed together and cannot be tracked, each slot has a list.
+// While Redis has no connections to spare, the lists poll, and they stand in for the trackers.
 class Watcher {
  public:
   // Each source hears from Redis at least once in every `period`.
@@ -25,6 +26,9 @@ class Watcher {
   // Call this before the watch is destroyed.
   void Forget(Watch& watch);
 
+  // Gives up every connection.
+  void OnCrowded();
+
  private:
   enum class Way { kByActivity, kByNode, kBySlot };
   using Lists = std::vector<std::unique_ptr<WatchList>>;
@@ -33,6 +37,7 @@ class Watcher {
   WatchSource& SourceFor(const Watch& watch);
   WatchSource& ListAmong(Lists& lists, const Watch& watch);
   [[nodiscard]] Millis GapFor(const Lists& lists, bool polling) const;
+  [[nodiscard]] bool IsBySlot() const;
   [[nodiscard]] bool IsRecent(const Watch& watch) const;
   void SplitBySlot();
   void Tidy();

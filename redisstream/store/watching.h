@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 #include <string>
 
 #include "redisstream/store/backend.h"
@@ -9,7 +10,7 @@
 namespace redisstream {
 
 // Streams by key, each with an ID.
-using Positions = std::map<std::string_view, EntryId>;
+using Positions = std::pmr::map<std::string_view, EntryId>;
 
 // An XREAD that asks which of these streams have an entry after their ID. With `block`, it waits
 // that long for one. They must be in one slot, if Redis has slots.

@@ -31,7 +31,7 @@ def test_nothing_is_lost(rig, deployment):
 
 def test_a_build_that_acks_before_delivery_is_caught(rig, redis, monkeypatch):
     deliver = "subscribers_.at(send.to)->Deliver("
-    ack_first = f"store_.Run(command::Ack{{{{id}}}}, [](const Status&) {{}}); {deliver}"
+    ack_first = f"store_.Run(command::Ack{{{{id}}}}, [](const auto&) {{}}); {deliver}"
     program = mutant.build(rig.folder("mutant"), "redisstream/runtime/feed.cc", deliver, ack_first)
     monkeypatch.setenv("DAPR_REDISSTREAM", str(program))
     verdicts = trial.run(rig, redis, plan([injection.kill_member], 2, SEED), messages=1_000)

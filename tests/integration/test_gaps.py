@@ -1,6 +1,7 @@
 """`annotate` marks every gap, and `maxLagAction: jump` makes one gap out of a backlog."""
 
 import itertools
+import json
 import time
 
 import grpc
@@ -189,6 +190,16 @@ def test_a_jump_skips_to_the_tail_in_one_step(redis, pubsub, component, annotate
     assert marks(finish(subscription, "next")) == ({"fresh": 502} if annotate else {})
     assert subscription.texts == ["m1", "fresh", "next"]
     streams.wait_until_acked(redis, TOPIC)
+
+
+def test_an_expired_event_is_a_gap_and_takes_no_mark_away(redis, pubsub):
+    """daprd would answer for it without calling the application."""
+    subscription = pubsub.subscribe(TOPIC, handler=None)
+    for year in (2001, 2002, 2999):
+        event = {"specversion": "1.0", "data": year, "expiration": f"{year}-01-01T00:00:00Z"}
+        streams.add(redis, TOPIC, json.dumps(event))
+    delivered = json.loads(subscription.next().text)
+    assert (delivered["data"], delivered["missed"]) == (2999, 2)
 
 
 def test_a_consumer_at_half_speed_gets_a_few_marked_gaps(redis, pubsub):

@@ -66,6 +66,15 @@ def test_an_unknown_key_gets_one_warning_with_the_nearest(connect, component):
 
 
 @pytest.mark.parametrize(
+    ("key", "home"), [("partitionKey", "each publish"), ("memoryBudget", "--memory-budget")]
+)
+def test_a_name_that_is_no_setting_is_told_where_it_belongs(connect, component, key, home):
+    connect(component, deliverPolicy="live", **{key: "1"})
+    (warning,) = component.events("warning")
+    assert home in warning["msg"]
+
+
+@pytest.mark.parametrize(
     ("group", "policy", "warned"),
     [("orders", "", True), ("orders", "live", False), ("gateway-7d9f8b6c5-x2v4q", "", False)],
 )

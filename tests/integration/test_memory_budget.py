@@ -70,6 +70,7 @@ def test_reading_waits_and_goes_on_by_itself(redis, replica, component):
     assert component.metric("memory_held_bytes", use="reading") < 8 << 20
     assert sum(streams.pending(redis, topic) for topic in topics) <= 4
     client.publish("other", BODY)
+    component.wait_for_event("warning", "reading waits")
 
     def all_are_handled():
         for subscription in stalled:

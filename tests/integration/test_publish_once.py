@@ -52,6 +52,7 @@ def test_without_a_window_nothing_is_a_duplicate(redis, replica):
     client.publish(TOPIC, "a", idempotencyKey="a")
     assert streams.stored(redis, TOPIC) == ["a"] * 3
     assert keys_of(redis, "seen") == []
+    client.component.wait_for_event("warning", "idempotencyKey has no effect")
 
 
 def test_the_entry_is_the_same_as_without_a_window(redis, replica):

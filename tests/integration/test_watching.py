@@ -80,6 +80,36 @@ def test_at_maxclients_every_topic_works_and_the_log_names_the_limit(redis, repl
         streams.wait_until_acked(redis, topic)
 
 
+def test_at_maxclients_another_components_readers_and_watchers_give_way_at_once(redis, replica):
+    """They would stay blocked for far longer than a publish waits."""
+    reader = replica(readTimeout="2m", leaseDuration="10m")
+    subscriptions = subscribe_to_all(reader)
+    make_busy(redis, TOPICS[0], subscriptions[TOPICS[0]])
+    publisher = replica(reader.component, name="other")
+    redis.client.config_set("maxclients", redis.connections())
+    publisher.publish(TOPICS[0], "published")
+    wait_for_value(redis.blocked_readers, 0)
+    subscriptions[TOPICS[0]].wait_for("published")
+    check_each_gets(redis, subscriptions, "polled")
+
+
+def test_at_maxclients_a_cluster_is_polled_in_place_of_being_tracked(rig, cluster, component):
+    client = rig.instance(component, cluster.settings, maxReaders=0)
+    subscriptions = subscribe_to_all(client)
+    check_each_gets(cluster, subscriptions, "before")
+    master = cluster.shard_of(TOPICS[0]).master
+    wait_for_value(lambda: master.client.info("clients")["tracking_clients"], 1)
+    in_use = master.client.info("clients")
+    master.client.config_set(
+        "maxclients", in_use["connected_clients"] + in_use["cluster_connections"]
+    )
+    client.publish(TOPICS[0], "published")
+    subscriptions[TOPICS[0]].wait_for("published")
+    assert master.client.info("clients")["tracking_clients"] == 0
+    check_each_gets(cluster, subscriptions, "polled")
+    assert master.blocked_readers() == 0
+
+
 def test_a_server_that_has_slots_but_no_cluster_settings_is_watched_by_slot(rig, component):
     server = rig.redis("cluster-enabled yes")
     server.client.execute_command("CLUSTER", "ADDSLOTS", *range(16384))

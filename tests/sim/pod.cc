@@ -73,8 +73,9 @@ void Pod::Start() {
                         if (!record_.Sabotaged(Sabotage::kNoMemoryWake))
                           life.loop.Post(std::move(wake));
                       });
-  auto created = Client::Create(life.loop, *life.budget, Reporter(*this, {"pubsub"}),
-                                ComponentSettings(), "dapr-rs:" + name_);
+  auto created =
+      Client::Create(life.loop, *life.budget, std::make_shared<Networks>(),
+                     Reporter(*this, {"pubsub"}), ComponentSettings(), "dapr-rs:" + name_);
   if (!created.ok()) Abandon(created.error().message);
   life.client = std::move(*created);
   life.daprd = std::make_unique<Daprd>(record_, scenario_, process(), client(),

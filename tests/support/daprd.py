@@ -76,7 +76,6 @@ class Daprd(Process):
     ):
         self.version = version
         self.http_port, self.grpc_port = free_port(), free_port()
-        # daprd derives its internal port from the app ID, so two with one ID can collide.
         self.app_id = app_id or f"app-{self.http_port}"
         self.resources_path = folder / "resources.yaml"
         self.write_resources(*resources)
@@ -86,6 +85,8 @@ class Daprd(Process):
         self.stub = api_service_v1.DaprStub(self.channel)
         command = [programs.daprd(version), "--app-id", self.app_id, "--resources-path", folder]
         command += ["--dapr-http-port", self.http_port, "--dapr-grpc-port", self.grpc_port]
+        # By default, that port is in the range from which the kernel gives out others.
+        command += ["--dapr-internal-grpc-port", free_port()]
         command += ["--dapr-listen-addresses", "127.0.0.1", "--enable-metrics=false"]
         command += ["--config", self._write_configuration(folder), *flags]
         if app:

@@ -202,6 +202,19 @@ TEST_F(LiveDeliveryTest, AJumpSendsNothingUntilRedisAnswersAndMakesOneGap) {
   EXPECT_FALSE(jumper.Start(true));
 }
 
+TEST_F(LiveDeliveryTest, ARetryThatIsTooOldCausesNoJump) {
+  settings_.max_lag = 50ms;
+  settings_.max_lag_action = MaxLagAction::kJump;
+  settings_.back_off = {0ms};
+  Open(kFirst, 5);
+  Entry retry = EntryOf(1);
+  retry.failures = 1;
+  ledger_.Admit(retry, now_);
+  Admit({60});
+  EXPECT_THAT(After(), ElementsAre("lag 1", "send 60"));
+  EXPECT_TRUE(ledger_.jumper().idle());
+}
+
 TEST_F(LiveDeliveryTest, ANewcomerGetsAllThatIsNewWhileItsSiblingMayBeClosing) {
   Open(kFirst, 10);
   After(1min);

@@ -18,11 +18,13 @@ class IdentityTest : public testing::Test {
   static Message Keyed(const std::string& key, const std::string& data = "") {
     return {data, {{"idempotencyKey", key}}};
   }
-  static std::string Of(const Message& message) { return Identify({message}, {})->front().digest; }
+  static std::string Of(const Message& message) {
+    return Identify("orders", {message}, {})->front().digest;
+  }
 
   static std::set<std::string> AllOf(const std::vector<Message>& messages,
                                      const Metadata& request) {
-    const auto identities = Identify(messages, request);
+    const auto identities = Identify("orders", messages, request);
     std::set<std::string> digests;
     for (const Identity& identity : *identities) digests.insert(identity.digest);
     return digests;
@@ -70,10 +72,11 @@ TEST_F(IdentityTest, EntriesThatInheritOneAreToldApart) {
 }
 
 TEST_F(IdentityTest, EntriesThatShareTheirOwnAreRepeatsOrAnError) {
-  const auto same = Identify({Keyed("k", "a"), Keyed("j", "a"), Keyed("k", "a")}, {});
+  const auto same = Identify("orders", {Keyed("k", "a"), Keyed("j", "a"), Keyed("k", "a")}, {});
   EXPECT_FALSE((*same)[0].repeated || (*same)[1].repeated);
   EXPECT_TRUE((*same)[2].repeated);
-  const auto differing = Identify({EventOf("shop", "1", "1"), EventOf("shop", "1", "2")}, {});
+  const auto differing =
+      Identify("orders", {EventOf("shop", "1", "1"), EventOf("shop", "1", "2")}, {});
   ASSERT_FALSE(differing.ok());
   EXPECT_THAT(differing.error().message, testing::HasSubstr("entries 1 and 2"));
 }

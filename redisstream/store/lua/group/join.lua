@@ -89,10 +89,11 @@ elseif leases[me] and not repeated then
   -- An earlier process of this name has died without leaving.
   for _, entry in ipairs(pending(me, BATCH)) do note_interruption(entry[1]) end
 end
-start_gaps(not found or (live and alone and not repeated))
+local placed = not found or (live and alone and not repeated)
+start_gaps(placed)
 -- Last, since a script that fails keeps its writes, and this one says that the joining is done.
 renew(leases, alone)
 if not alone then wake_one() end
-result.cursor = find_group(group).cursor
+result.cursor = (placed and find_group(group) or found).cursor
 result.restoration = call('HGET', members, 'restored')
 return reply()
