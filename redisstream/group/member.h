@@ -46,6 +46,7 @@ class Member {
   void OnLeft(const Result<Left>& left, TimePoint now);
   void OnRead(Result<Batch> batch, TimePoint now);
   void OnNoReader() { intake_.OnNoReader(); }
+  void OnReaderRecalled() { intake_.Recover(); }
   void OnWatched(const Result<News>& news, TimePoint now);
   void OnTaken(Result<Taken> taken, TimePoint now);
   void OnJumped(const Result<EntryId>& tail);

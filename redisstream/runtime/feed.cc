@@ -128,7 +128,12 @@ void Feed::Perform(const command::Leave& leave) {
 
 void Feed::Perform(const command::Read& read) {
   const bool blocks = read.block != kOff;
-  if (blocks) reader_ = shared_.readers.Borrow(watch_.stream);
+  if (blocks) {
+    reader_ = shared_.readers.Borrow(watch_.stream, lifetime_.Bind([this] {
+      member_.OnReaderRecalled();
+      Advance();
+    }));
+  }
   if (blocks && !reader_) {
     return backend_.loop.Post(lifetime_.Bind([this] {
       member_.OnNoReader();

@@ -11,7 +11,7 @@ Readers::Readers(Backend& backend, std::size_t most, Millis idle_limit)
       timer_(backend.loop, [this] { CloseIdle(); }) {}
 
 // The first free one is lent, so that the later ones fall idle when fewer are needed.
-std::shared_ptr<Lane> Readers::Borrow(const std::string& topic) {
+std::shared_ptr<Lane> Readers::Borrow(const std::string& topic, std::function<void()> recall) {
   if (router_.crowded()) {
     timer_.NoLaterThan(Clock::now());
     return nullptr;
@@ -25,14 +25,18 @@ std::shared_ptr<Lane> Readers::Borrow(const std::string& topic) {
     reader = readers.insert(reader, {router_.OpenLane()});
   }
   reader->borrowed_at = Clock::now();
+  reader->recall = std::move(recall);
   timer_.NoLaterThan(reader->borrowed_at + idle_limit_);
   return reader->lane;
 }
 
 void Readers::OnCrowded() {
   for (const auto& [node, readers] : nodes_) {
-    for (const Reader& reader : readers) reader.lane->Interrupt();
+    for (const Reader& reader : readers) {
+      if (!reader.free()) reader.recall();
+    }
   }
+  timer_.NoLaterThan(Clock::now());
 }
 
 void Readers::CloseIdle() {

@@ -15,16 +15,18 @@ class Readers {
   // A reader that nobody has borrowed for `idle_limit` is closed.
   Readers(Backend& backend, std::size_t most, Millis idle_limit);
 
-  // Null if none is free. Dropping the pointer gives the reader back.
-  std::shared_ptr<Lane> Borrow(const std::string& topic);
+  // Null if none is free. Dropping the pointer gives the reader back. `recall` must end the
+  // borrower's read.
+  std::shared_ptr<Lane> Borrow(const std::string& topic, std::function<void()> recall);
 
-  // Ends every blocking read, so that Redis has those connections back at once.
+  // Recalls the readers, so that Redis has those connections back at once.
   void OnCrowded();
 
  private:
   struct Reader {
     std::shared_ptr<Lane> lane;
     TimePoint borrowed_at{};
+    std::function<void()> recall{};
 
     [[nodiscard]] bool free() const { return lane.use_count() == 1; }
   };
