@@ -40,6 +40,10 @@ Reply Convert(const redisReply& native) {
 
 // hiredis would call sprintf for each word, and an XREAD that watches topics has thousands.
 void AppendCommand(const std::vector<std::string_view>& words, std::string& wire) {
+  constexpr std::size_t kFraming = 16;  // Enough for the count, and for each word.
+  std::size_t size = wire.size() + kFraming;
+  for (const std::string_view word : words) size += word.size() + kFraming;
+  wire.reserve(size);
   absl::StrAppend(&wire, "*", words.size(), "\r\n");
   for (const std::string_view word : words) {
     absl::StrAppend(&wire, "$", word.size(), "\r\n");

@@ -87,7 +87,7 @@ bool Lane::TryToSend(const JobPtr& job, Queue& queue) {
     Fail(job, *job->setback);
     return true;
   }
-  const Script* script = job->request.script;
+  const Script* script = job->request.any_order ? nullptr : job->request.script;
   if (*connection == nullptr || queue.CouldOvertake(*connection, script)) return false;
   if (queue.in_flight++ == 0 || script != nullptr) queue.script = script;
   queue.via = *connection;

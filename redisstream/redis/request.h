@@ -48,6 +48,7 @@ struct Request {
   std::vector<std::string> script_arguments;
 
   bool repeatable = false;  // Running it twice is harmless, so it may be sent again unanswered.
+  bool any_order = false;   // Other scripts for its key may run before or after it.
   Millis blocks{0};         // How long Redis may rightly take to answer.
 
   std::shared_ptr<Resending> resending;

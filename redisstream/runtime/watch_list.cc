@@ -10,6 +10,9 @@ constexpr Millis kEmptyWatchInterval = 100ms;
 // An entry often ends the XREAD before a ring would.
 constexpr Millis kRingDelay = 1ms;
 
+// Room for two positions, as nodes of a map.
+constexpr std::size_t kArenaBytesPerWatch = 128;
+
 bool Covers(std::optional<EntryId> listed, std::optional<EntryId> wanted) {
   return !wanted || (listed && *listed <= *wanted);
 }
@@ -63,7 +66,7 @@ void WatchList::Ask() {
   const bool polling = terms_.must_poll();
   if (polling) lane_.reset();
   // With thousands of quiet topics, allocating each position would be most of the process's work.
-  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::monotonic_buffer_resource arena((items_.size() + 1) * kArenaBytesPerWatch);
   Positions streams(&arena);
   for (Item& item : items_) {
     item.listed = item.to_list ? item.watch->wanted : command::Watch{};

@@ -45,6 +45,7 @@ void Announce(Backend& backend, const std::string& topic, const std::vector<std:
   for (const std::string& group : only_reads_in) call.Item(group);
   call.With("limits", limits.size())
       .With("valid_for", valid_for)
+      .InAnyOrder()
       .Run(backend.router.control(), parse, std::move(done));
 }
 

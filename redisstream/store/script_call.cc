@@ -62,6 +62,11 @@ ScriptCall& ScriptCall::Unless(Cancellation cancellation) {
   return *this;
 }
 
+ScriptCall& ScriptCall::InAnyOrder() {
+  any_order_ = true;
+  return *this;
+}
+
 ScriptCall& ScriptCall::Resent(std::shared_ptr<Resending> resending) {
   resending_ = std::move(resending);
   return *this;
@@ -76,6 +81,7 @@ Request ScriptCall::ToRequest() {
     std::move(part->begin(), part->end(), std::back_inserter(arguments));
   std::string key = arguments[1];
   Request request(std::move(key), script_, std::move(arguments));
+  request.any_order = any_order_;
   request.cancellation = std::move(cancellation_);
   request.resending = std::move(resending_);
   return request;

@@ -26,6 +26,7 @@ class ScriptCall {
   std::size_t AddKey(std::string key);
 
   ScriptCall& Unless(Cancellation cancellation);
+  ScriptCall& InAnyOrder();  // It then neither waits for other scripts nor holds them up.
   ScriptCall& Resent(std::shared_ptr<Resending> resending);  // Only if running twice is harmless.
 
   // This spends the call.
@@ -48,6 +49,7 @@ class ScriptCall {
   std::vector<std::string> keys_;
   std::vector<std::string> words_;
   std::vector<std::string> items_;
+  bool any_order_ = false;
   Cancellation cancellation_;
   std::shared_ptr<Resending> resending_;
 };

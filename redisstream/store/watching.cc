@@ -9,6 +9,7 @@ Request AskForNews(const Positions& streams, Millis block) {
   std::vector<std::string_view> words{"XREAD", "COUNT", "1"};
   if (block != kOff) words.insert(words.end(), {"BLOCK", millis});
   words.emplace_back("STREAMS");
+  words.reserve(words.size() + 2 * streams.size());
   std::vector<std::string> ids;
   ids.reserve(streams.size());
   for (const auto& [key, id] : streams) {
