@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
-#include <tuple>
 #include "component/daprd.h"
 #include "component/ops/listeners.h"
 

@@ -87,9 +87,10 @@ bool Lane::TryToSend(const JobPtr& job, Queue& queue) {
     Fail(job, *job->setback);
     return true;
   }
-  const Script* script = job->request.any_order ? nullptr : job->request.script;
+  const Script* script = job->OrderedScript();
   if (*connection == nullptr || queue.CouldOvertake(*connection, script)) return false;
-  if (queue.in_flight++ == 0 || script != nullptr) queue.script = script;
+  ++queue.in_flight;
+  if (script != nullptr && queue.scripts_in_flight++ == 0) queue.script = script;
   queue.via = *connection;
   auto done = [this, job, from = *address](Result<Reply> reply) {
     OnAnswer(job, from, std::move(reply));
@@ -106,6 +107,7 @@ bool Lane::TryToSend(const JobPtr& job, Queue& queue) {
 void Lane::OnAnswer(const JobPtr& job, const Address& from, Result<Reply> reply) {
   Queue& queue = queues_.at(job->request.key);
   --queue.in_flight;
+  if (job->OrderedScript() != nullptr && --queue.scripts_in_flight == 0) queue.script = nullptr;
   if (reply.ok()) {
     queue.backoff.reset();
     Advance(job->request.key);

@@ -46,6 +46,10 @@ class Lane {
     std::optional<Address> ask{};
     int redirects = 0;
 
+    [[nodiscard]] const Script* OrderedScript() const {
+      return request.any_order ? nullptr : request.script;
+    }
+
     // However a resent write fails, its first copy may have run.
     void Fail(Error error) const {
       if (request.resending && request.resending->needed) error.kind = ErrorKind::kUnanswered;
@@ -66,6 +70,7 @@ class Lane {
 
     int in_flight = 0;
     const Connection* via = nullptr;
+    int scripts_in_flight = 0;  // Of those that keep their order. They are all `script`.
     const Script* script = nullptr;
     std::map<std::uint64_t, JobPtr> held;
     TimePoint not_before;
