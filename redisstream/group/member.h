@@ -70,6 +70,7 @@ class Member {
   [[nodiscard]] std::size_t memory() const;
 
   [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] EntryId position() const { return position_; }
   [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const Role& role() const { return role_; }
   [[nodiscard]] const Intake& intake() const { return intake_; }

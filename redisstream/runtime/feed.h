@@ -52,6 +52,7 @@ class Feed {
   [[nodiscard]] const Settings& settings() const { return *settings_; }
   [[nodiscard]] const Reporter& report() const { return store_.report(); }
   [[nodiscard]] const std::string& member() const { return store_.member(); }
+  [[nodiscard]] EntryId position() const { return member_.position(); }
   [[nodiscard]] bool durable() const { return member_.policy().durable(); }
   [[nodiscard]] Dispatcher::Load load() const { return member_.load(Clock::now()); }
 

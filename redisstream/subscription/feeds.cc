@@ -65,10 +65,12 @@ void Feeds::Subscribe(SubscriberId id, Subscriber& subscriber, const std::string
 
 void Feeds::FindStart(Subscription& subscription, std::unique_ptr<PublishGate::Hold> hold) {
   const Scope& scope = subscription.scope;
+  const Line& line = lines_[scope];
+  const Feed* sibling = line.feed ? line.feed.get() : line.closing.get();
   subscription.positioned = false;
   subscription.opening = std::make_unique<Opening>(
       backend_, backend_.report.About(scope.topic, scope.group), std::move(hold),
-      [this, &subscription](EntryId start) {
+      sibling != nullptr ? sibling->position() : EntryId{}, [this, &subscription](EntryId start) {
         subscription.terms.start = start;
         subscription.positioned = true;
         AddPositioned(lines_.at(subscription.scope));

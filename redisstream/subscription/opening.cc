@@ -20,10 +20,11 @@ constexpr Millis kPauseInOutage = 50ms;
 }  // namespace
 
 Opening::Opening(Backend& backend, Reporter report, std::unique_ptr<PublishGate::Hold> hold,
-                 std::function<void(EntryId)> found)
+                 EntryId known, std::function<void(EntryId)> found)
     : backend_(backend),
       report_(std::move(report)),
       hold_(std::move(hold)),
+      known_(known),
       found_(std::move(found)),
       timer_(backend.loop, [this] { AskForTail(); }) {
   AskForTail();
@@ -55,9 +56,10 @@ void Opening::OnTail(const Tail& tail, TimePoint asked) {
 
   // Once an ID is ahead of the clock, because a writer chose it or the clock stepped back, IDs say
   // nothing of when entries were written. Nor does the clock, if it has stepped back since opening.
-  const Millis stepped_back = Millis(opened_millis_ - tail.now) + ToMillis(asked - opened_);
-  if (std::cmp_greater(tail.id.millis, tail.now) || stepped_back > kSmallestStep)
-    return found_(start_);
+  const std::int64_t clock_at_opening = tail.now - ToMillis(asked - opened_).count();
+  const bool ids_ahead = std::cmp_greater(tail.id.millis, tail.now) ||
+                         std::cmp_greater(known_.millis, clock_at_opening + 1);
+  if (ids_ahead || Millis(opened_millis_ - clock_at_opening) > kSmallestStep) return found_(start_);
 
   // Redis read its clock at some time between `asked` and `now`. Our own publishes must not be
   // missed, so that bound errs early. Nothing old may be replayed, so the other errs late.
@@ -66,7 +68,7 @@ void Opening::OnTail(const Tail& tail, TimePoint asked) {
   };
   if (released_at_ != kNever) start_before(tail.now - ToMillis(now - released_at_).count() - 1);
   if (now - opened_ > kTimelyAnswer) {
-    start_before(tail.now - ToMillis(asked - opened_).count() + 1);
+    start_before(clock_at_opening + 1);
     if (now - asked > kSlowAnswer && ++slow_answers_ < kMostSlowAnswers) return AskForTail();
   }
   found_(start_);

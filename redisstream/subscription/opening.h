@@ -14,7 +14,8 @@ namespace redisstream {
 // wrote meanwhile is found by its time, provided that the stream's IDs follow Redis's clock.
 class Opening {
  public:
-  Opening(Backend& backend, Reporter report, std::unique_ptr<PublishGate::Hold> hold,
+  // `known` is an ID that the stream had reached before, or the lowest one.
+  Opening(Backend& backend, Reporter report, std::unique_ptr<PublishGate::Hold> hold, EntryId known,
           std::function<void(EntryId start)> found);
 
   [[nodiscard]] TimePoint opened() const { return opened_; }
@@ -28,6 +29,7 @@ class Opening {
   Backend& backend_;
   const Reporter report_;
   std::unique_ptr<PublishGate::Hold> hold_;
+  const EntryId known_;
   std::function<void(EntryId)> found_;
   const TimePoint opened_ = Clock::now();
   const std::int64_t opened_millis_ = backend_.clock.Now();  // By Redis's clock, as last read.

@@ -1,6 +1,6 @@
 """A release, which knows no key_shared, in a group beside members that use it."""
 
-from support import keyed
+from support import keyed, upkeep
 from support.keyed import LINES, RETRIES, interleaved, series
 from support.queues import TOPIC, WAITING, holders, member_name, wait_until_drained
 from support.wait import wait_for_value
@@ -42,8 +42,6 @@ def test_nothing_is_lost_beside_a_release_and_order_returns_after_it(rig, redis,
 
 
 def test_a_releases_upkeep_leaves_the_lines_alone(rig, redis, replica, release):
-    subscription, front = hold_front(redis, replica(**KEYED))
-    before = redis.client.zrange(LINES, 0, -1)
     old = replica(
         rig.component(program=release.program),
         consumerID="other",
@@ -51,8 +49,12 @@ def test_a_releases_upkeep_leaves_the_lines_alone(rig, redis, replica, release):
         upkeepInterval="100ms",
         leaseDuration="1s",
     )
-    old.subscribe(TOPIC).wait_for(*series("a", 20))
-    old.component.wait_for_event("role", "janitor")
+    other = old.subscribe(TOPIC)
+    upkeep.holder([old], "janitor")
+    subscription, front = hold_front(redis, replica(**KEYED))
+    before = redis.client.zrange(LINES, 0, -1)
+    other.wait_for(*series("a", 20))
+    upkeep.wait_for_renewals(redis, topic=TOPIC)
     assert redis.client.zrange(LINES, 0, -1) == before
     front.ack()
     for _ in range(19):

@@ -67,7 +67,9 @@ def changes(old, new):
     """What the release's report shows, and the new one does not."""
 
     def ignored_in_subscription(report):
-        return {text for text in report["warnings"] if "set it on the Component" in text}
+        # Release f8d363d ignores useOIDC there too, without saying so.
+        warnings = (text for text in report["warnings"] if "useOIDC" not in text)
+        return {text for text in warnings if "set it on the Component" in text}
 
     if new["errors"]:
         return new["errors"]

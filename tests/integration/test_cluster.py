@@ -73,9 +73,9 @@ def test_a_slot_moves_during_a_blocked_read(rig, cluster, component, policy):
     client = rig.instance(component, cluster.settings, deliverPolicy=policy)
     subscription = round_trip(client)
     source = cluster.shard_of("book").master
-    make_busy(source, "book", subscription)
+    make_busy(source, "book", subscription, first=True)
     cluster.move_slot("book")
-    make_busy(cluster.shard_of("book").master, "book", subscription)
+    make_busy(cluster.shard_of("book").master, "book", subscription, first=True)
     assert source.blocked_readers() == 0
 
 

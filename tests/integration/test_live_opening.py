@@ -116,3 +116,19 @@ def test_each_group_gets_its_own_copy(pubsub):
     pubsub.bulk_publish("book", streams.numbered(20))
     for subscription in subscriptions:
         assert subscription.wait_for("m20") == streams.numbered(20)
+
+
+def test_an_entry_whose_id_was_ahead_is_not_replayed_once_the_clock_has_passed_it(redis, pubsub):
+    first = pubsub.subscribe("book", handler=None)
+    ahead = int(time.time() * 1000) + 1000
+    redis.client.xadd("book", {"data": "old"}, id=f"{ahead}-0")
+    first.next()
+    redis.suspend()
+    second = pubsub.subscribe("book", wait=False)
+    wait_until(lambda: time.time() * 1000 > ahead + 100)
+    redis.resume()
+    pubsub.publish("book", "fresh")
+    first.close()
+    assert second.wait_for("fresh") == ["fresh"]
+    streams.wait_until_acked(redis, "book")
+    assert second.texts == ["fresh"]

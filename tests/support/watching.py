@@ -15,9 +15,12 @@ def blocked_in(server, command):
     return sum("b" in client["flags"] and client["cmd"] == command.lower() for client in clients)
 
 
-def make_busy(redis, topic, subscription, server=None):
-    """Writes entries until a read blocks for the topic, on `server` or `redis`. Returns them."""
-    before, texts = blocked_in(server or redis, "XREADGROUP"), []
+def make_busy(redis, topic, subscription, server=None, *, first=False):
+    """Writes entries until a read blocks for the topic, on `server` or `redis`. Returns them.
+
+    With `first`, no other topic is read there, so a read that blocks already counts.
+    """
+    before, texts = 0 if first else blocked_in(server or redis, "XREADGROUP"), []
     numbers = itertools.count(1)
 
     def blocks():
