@@ -122,6 +122,8 @@ def test_each_renewal_has_a_new_assertion_and_logs_connections_in_again(
         info = redis.client.info("everything")
         return info["cmdstat_auth"]["calls"] - info["total_connections_received"]
 
+    # By then no connection is between connecting and its first login, which would count as one.
+    wait_until(lambda: len(provider.requests) > 1, "a renewal")
     before = logins_without_connecting()
     wait_until(lambda: logins_without_connecting() > before, "a second login on a connection")
     round_trip(client, subscription)
