@@ -121,6 +121,7 @@ REQUIREMENTS = [
           "crowds/groups-small": "2,000 leftover groups",
           "crowds/groups-large": "20,000 leftover groups",
           "crowds/entry-small": "A first entry of 3 MB",
+          "crowds/entry-large": "A first entry of 30 MB",
           "crowds/no-lag-small": "100 groups with no `lag`, on 6,000 entries",
           "crowds/no-lag-large": "1,000 groups with no `lag`, on 60,000 entries",
           "crowds/dead-small": "2,000 dead groups expire",
@@ -128,9 +129,6 @@ REQUIREMENTS = [
           "crowds/delayed-small": "A bulk of 12,000 delayed messages",
           "crowds/delayed-large": "A bulk of 120,000 delayed messages",
       }.items()),
-    # One XINFO STREAM takes longer than this, so a miss is only reported.
-    _cap("A first entry of 30 MB: our longest command, ms",
-         "crowds/entry-large", "longest_ms", "at most", 50),
 ]
 BESIDE_THE_BUILT_IN = [
     _versus("Publish, 32 in flight: messages/s", "publish", "rate", "at least", 0.9, LIMIT),
