@@ -107,6 +107,8 @@ bool WantsRawPayload(const Metadata& subscription) {
 }
 
 bool HasExpired(const Message& message, std::int64_t unix_millis) {
+  // Most events have none, and need not be cut up here as well as for their annotations.
+  if (!Contains(message.data, "\"expiration\"")) return false;
   const auto parts = CutObject(message.data);
   if (!parts || !IsCloudEvent(*parts)) return false;
   const auto member = std::ranges::find(parts->members, "expiration", NameOfMember);

@@ -3,9 +3,6 @@
 #include <absl/strings/str_cat.h>
 #include <hiredis/hiredis.h>
 
-#include <cstdlib>
-#include <new>
-
 namespace redisstream {
 namespace {
 

@@ -20,13 +20,14 @@ void BecomeCrowded(Network& network) {
 
 }  // namespace
 
-void NoteIfCrowded(Network& refused, const Address& server, const Error& error) {
-  if (!Contains(error.message, "max number of clients")) return;
-  const auto uses_it = [&](const Links* links) { return links->Uses(server); };
-  for (Network* network : *refused.all) {
-    if (network == &refused || std::ranges::any_of(network->links, uses_it))
-      BecomeCrowded(*network);
+void Network::ReportFailure(const Address& server, const Error& error) {
+  if (Contains(error.message, "max number of clients")) {
+    const auto uses_it = [&](const Links* lane) { return lane->Uses(server); };
+    for (Network* network : *all) {
+      if (network == this || std::ranges::any_of(network->links, uses_it)) BecomeCrowded(*network);
+    }
   }
+  topology->ReportFailure(server);
 }
 
 Links::Links(Network& network, std::function<void()> changed)
@@ -59,12 +60,11 @@ void Links::Open(const Address& address, Link& link) {
     DestroyLater(network_.dialer.loop, std::move(*slot));
     connections_.erase(slot);
     if (retired) return;
-    NoteIfCrowded(network_, address, error);
     link.connection = nullptr;
     link.failure = error;
     link.retry_at = Clock::now() + link.backoff.Next();
     trouble_ = error.message;
-    network_.topology->ReportFailure(address);
+    network_.ReportFailure(address, error);
     changed_();
   };
   *slot =

@@ -27,11 +27,12 @@ struct Network {
   std::set<Links*> links{};
   TimePoint crowded_until{};  // Set when a server refuses a connection because it has too many.
   std::function<void()> on_crowded{};
-};
 
-// If `error` says that the server is at its maxclients, every network of the process that uses
-// that server becomes crowded, since any of them may hold connections that it can do without.
-void NoteIfCrowded(Network& refused, const Address& server, const Error& error);
+  // Tells the topology. If `error` says that the server is at its maxclients, every network of the
+  // process that uses it also becomes crowded, since any may hold connections that it can do
+  // without.
+  void ReportFailure(const Address& server, const Error& error);
+};
 
 // A lane's connections: at most one in use per server, opened on demand and with back-off.
 class Links {

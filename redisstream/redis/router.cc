@@ -61,9 +61,4 @@ Router::Router(Loop& loop, const ConnectionSettings& settings, const Reporter& r
   };
 }
 
-void Router::ReportFailure(const Address& server, const Error& error) {
-  NoteIfCrowded(network_, server, error);
-  network_.topology->ReportFailure(server);
-}
-
 }  // namespace redisstream

@@ -34,7 +34,9 @@ class Router {
   void OnCrowded(std::function<void()> began) { network_.on_crowded = std::move(began); }
 
   // For a caller that opens connections of its own.
-  void ReportFailure(const Address& server, const Error& error);
+  void ReportFailure(const Address& server, const Error& error) {
+    network_.ReportFailure(server, error);
+  }
   [[nodiscard]] const Dialer& dialer() const { return network_.dialer; }
   [[nodiscard]] Topology& topology() const { return *network_.topology; }
 

@@ -15,19 +15,19 @@ def blocked_in(server, command):
     return sum("b" in client["flags"] and client["cmd"] == command.lower() for client in clients)
 
 
-def make_busy(redis, topic, subscription, server=None, *, first=False):
-    """Writes entries until a read blocks for the topic, on `server` or `redis`. Returns them.
+def make_busy(redis, topic, subscription, *, first=False):
+    """Writes entries until a read blocks for the topic. Returns them.
 
     With `first`, no other topic is read there, so a read that blocks already counts.
     """
-    before, texts = 0 if first else blocked_in(server or redis, "XREADGROUP"), []
+    before, texts = 0 if first else blocked_in(redis, "XREADGROUP"), []
     numbers = itertools.count(1)
 
     def blocks():
         texts.append(f"busy{next(numbers)}")
         streams.add(redis, topic, texts[-1])
         subscription.wait_for(texts[-1])
-        return blocked_in(server or redis, "XREADGROUP") > before
+        return blocked_in(redis, "XREADGROUP") > before
 
     wait_until(blocks, "a read to block")
     return texts
