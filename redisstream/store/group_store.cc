@@ -284,7 +284,7 @@ void GroupStore::ReadInScript(const command::Read& read, Cancellation cancellati
                               Callback<Batch> done) {
   const auto decode = [](const Fields& fields, const Reporter&) {
     return Batch{EntriesIn(fields.List("entries")), fields.Flag("woken"),
-                 fields.IdIfAny("first_pending"), fields.Id("tail")};
+                 fields.IdIfAny("first_pending"), fields.IdIfAny("tail")};
   };
   Run(Call("read")
           .With("count", read.count)

@@ -1,10 +1,9 @@
 --#include loss
 
--- Must run just ahead of a read, which would hide a gap. Trimming takes the oldest entries first, so
--- while one is left from before the reader's position, nothing ahead of it has gone.
+-- Must run just ahead of a read, which would hide a gap.
 local function audit_ahead_of(name, position)
-  if call('XREVRANGE', stream, position, '-', 'COUNT', 1)[1] then return end
-  -- Nor has it if the group had read as many entries as were ever trimmed. That spares listing the groups.
+  if id_of_entry_up_to(position) then return end
+  -- Nothing ahead has gone if the group had read as many entries as were ever trimmed. That spares a listing.
   local info, checkpoint = stream_info(), read_loss(name).checkpoint
   if info and info.added and checkpoint and checkpoint.read and info.added - info.length <= checkpoint.read then
     return

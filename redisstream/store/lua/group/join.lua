@@ -29,6 +29,7 @@ if result.wait then
   return reply()
 end
 
+-- Returns the new cursor.
 local function skip_to_start()
   local oldest = call('XPENDING', stream, group)[2]
   local info = stream_info()
@@ -41,11 +42,12 @@ local function skip_to_start()
   end
   forget_waiting()
   call('UNLINK', wake)
-  local ahead = place_group(group, true, args.start)
+  local cursor, ahead = place_group(group, true, args.start)
   if behind > ahead then tally('skipped', found.cursor, behind - ahead) end
   result.at_least = not exact
   result.undo = oldest and id_before(oldest) or found.cursor
   record_skip(group, result.skipped or 0, result.undo)
+  return cursor
 end
 
 -- Whether this is the group that takes over from an outbox's per-pod groups. A topic's name can
@@ -63,7 +65,7 @@ local function create_outbox_group()
   for _, other in ipairs(others) do
     if is_before(furthest, other.cursor) then furthest = other.cursor end
   end
-  create_group(furthest, BY_NEWCOMER)
+  local cursor = create_group(furthest, BY_NEWCOMER)
   for _, other in ipairs(others) do
     if other.cursor == furthest then
       for _, entry in ipairs(call('XPENDING', stream, other.name, '-', '+', other.pending)) do
@@ -71,29 +73,30 @@ local function create_outbox_group()
       end
     end
   end
+  return cursor
 end
 
+local placed_at
 result.at_least, result.undo = false, false
 if not found then
   if alone then forget_waiting() end
   if succeeds_outbox_groups() then
-    create_outbox_group()
+    placed_at = create_outbox_group()
   elseif args.policy == 'all' then
-    create_group('0-0', '') -- It passes over nothing, so no other member need move it back.
+    placed_at = create_group('0-0', '') -- It passes over nothing, so no other member need move it back.
   else
-    create_group(args.start, BY_NEWCOMER)
+    placed_at = create_group(args.start, BY_NEWCOMER)
   end
 elseif live and not repeated then
-  if alone then skip_to_start() else discard(me, 'stale') end
+  if alone then placed_at = skip_to_start() else discard(me, 'stale') end
 elseif leases[me] and not repeated then
   -- An earlier process of this name has died without leaving.
   for _, entry in ipairs(pending(me, BATCH)) do note_interruption(entry[1]) end
 end
-local placed = not found or (live and alone and not repeated)
-start_gaps(placed)
+start_gaps(placed_at ~= nil)
 -- Last, since a script that fails keeps its writes, and this one says that the joining is done.
 renew(leases, alone)
 if not alone then wake_one() end
-result.cursor = (placed and find_group(group) or found).cursor
+result.cursor = placed_at or found.cursor
 result.restoration = call('HGET', members, 'restored')
 return reply()

@@ -5,7 +5,7 @@ if not (info and known and is_up_to_date()) then return refusal() end
 result.tail, result.lagged, result.lagged_id = '0-0', 0, false
 if known.durable then return reply() end
 
-list_trimmed(info)
+list_trimmed()
 local found = find_group(group)
 if not found then return refusal() end
 audit(info, found)

@@ -10,13 +10,14 @@ local function shows_hole(info, cursor)
 end
 
 -- Lists what was trimmed ahead of the cursor, whoever has counted or reported it. The cursor is at
--- or beyond the checkpoint, so while that entry is left there is no need to look for the group.
-local function list_trimmed(info)
+-- or beyond the checkpoint, so while that entry is left there is no need for XINFO.
+local function list_trimmed()
   local gaps, loss = read_gaps(), read_loss(group)
   if not gaps then return end
-  if loss.total == gaps.listed and loss.checkpoint and not is_trimmed(info, loss.checkpoint.cursor) then return end
+  if loss.total == gaps.listed and loss.checkpoint and id_of_entry_up_to(loss.checkpoint.cursor) then return end
   local found = find_group(group)
   if not found then return end
+  local info = stream_info()
   audit(info, found)
   local total = read_loss(group).total
   local count = total - (gaps.listed <= total and gaps.listed or 0)
@@ -27,16 +28,19 @@ local function list_trimmed(info)
   add_gap(gaps, found.cursor, info.first and id_before(info.first) or info.last, count)
 end
 
+local function last_id() return id_of_entry_up_to('+') or stream_info().last end
+
 -- Moves the checkpoint past a read, so that the next gap is found even where Redis's own count of
--- read entries is missing or has fallen back. `entries` may be left out, which only takes longer.
-local function note_read(info, entries)
+-- read entries is missing or has fallen back.
+local function note_read(entries)
   local loss = read_loss(group)
   local before = loss.checkpoint
-  if not (entries and before and id_of_next_entry(before.cursor) == entries[1][1]) then
-    return add_loss(info, find_group(group), 0)
+  if not (before and id_of_next_entry(before.cursor) == entries[1][1]) then
+    local found = find_group(group)
+    return add_loss(stream_info(), found, 0)
   end
-  local cursor = entries[#entries][1]
-  local read = read_by_stream(info, cursor) or before.read and before.read + #entries or nil
-  loss.checkpoint = new_checkpoint(info, cursor, read)
+  local cursor, last = entries[#entries][1], last_id()
+  local read = before.read and before.read + #entries or cursor == last and stream_info().added or nil
+  loss.checkpoint = new_checkpoint(last, cursor, read)
   write_loss(group, loss)
 end

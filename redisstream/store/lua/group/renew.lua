@@ -33,14 +33,15 @@ local function renew(leases, alone)
 end
 
 -- Creates the group, which may have vanished under its members: `restored` tells them. Waiting
--- entries become pending again, with fresh attempts, as far as one run can manage.
-local function create_group(cursor, creator)
-  place_group(group, false, cursor)
+-- entries become pending again, with fresh attempts, as far as one run can manage. Returns its cursor.
+local function create_group(start, creator)
+  local cursor = place_group(group, false, start)
   call('HSET', members, 'restored', time[1] .. '.' .. time[2] .. creator)
   local most, left_out = 10 * BATCH, dissolve_lines()
   for _, id in ipairs(call('ZRANGE', retries, 0, most - 1)) do move(id, WAITING, 0, 1, 'FORCE') end
   local beyond = call('ZRANGE', retries, most, most)[1]
   if beyond then tally('trimmed', beyond, call('ZCARD', retries) - most + left_out) end
+  return cursor
 end
 
 -- Ends `restored` if the group's creator had just come, and may have started beyond where it had stood.

@@ -59,6 +59,8 @@ local function room_behind()
   return most
 end
 
+local read = {} -- The new entries that this run has read.
+
 -- Returns what stopped it: 'room', 'limit' (of one run), 'full' or 'end' (of the stream).
 local function read_new()
   local may_wait = room_behind()
@@ -86,7 +88,7 @@ local function read_new()
           may_wait = may_wait - 1
           result.followed[#result.followed + 1], own[line] = own[line], nil
         end
-        result.cursor, steps = id, steps - 1
+        read[#read + 1], result.cursor, steps = body, id, steps - 1
       end
       if #bodies < wanted then stopped_by = 'end' end
     end
@@ -99,10 +101,9 @@ if caught_up then
   -- Retries take turns with new entries. What was freed or handed back goes before both.
   take_due((flag('probe') or flag('new_first')) and 0 or now)
   if args.read_after and has_room() then
-    local info = flag('annotate') and stream_info()
-    if info then list_trimmed(info) else audit_ahead_of(group, args.read_after) end
+    if flag('annotate') then list_trimmed() else audit_ahead_of(group, args.read_after) end
     result.stopped_by = read_new()
-    if info and result.cursor then note_read(info) end
+    if flag('annotate') and read[1] then note_read(read) end
   end
   if flag('new_first') then take_due(now) end
 end

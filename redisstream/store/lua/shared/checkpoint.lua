@@ -6,7 +6,7 @@
 --   next, last  The IDs of two entries that the group had yet to read.
 -- A part that is not known is "-". The checkpoint shares the total's field on purpose: a version
 -- that knows no checkpoints drops it when it changes the total, so no entry is counted twice.
---#include stream
+--#include stream_info
 
 local function read_loss(group)
   local words = {}
@@ -32,9 +32,9 @@ local function write_loss(group, loss)
   call('HSET', state, 'lost:' .. group, text)
 end
 
-local function new_checkpoint(info, cursor, read)
-  local next_id = is_before(cursor, info.last) and id_of_next_entry(cursor)
-  return {cursor = cursor, read = read, next = next_id, last = next_id and info.last}
+local function new_checkpoint(last_id, cursor, read)
+  local next_id = is_before(cursor, last_id) and id_of_next_entry(cursor)
+  return {cursor = cursor, read = read, next = next_id, last = next_id and last_id}
 end
 
 -- Without `read`, Redis forgets the group's `entries-read` and `lag`.

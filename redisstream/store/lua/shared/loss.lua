@@ -58,7 +58,7 @@ local function add_loss(info, group, count)
     set_cursor(group.name, group.cursor, read)
     group['entries-read'] = read
   end
-  loss.checkpoint = new_checkpoint(info, group.cursor, read)
+  loss.checkpoint = new_checkpoint(info.last, group.cursor, read)
   -- An entry proves a loss only once it is trimmed, so the older one is kept while it is unread.
   local last = before and before.last
   if last and is_before(group.cursor, last) and not is_trimmed(info, last) then loss.checkpoint.last = last end

@@ -19,28 +19,41 @@ local function entry_bytes(entry)
   return bytes
 end
 
--- Nil if there is no stream. Redis copies the first and last entries to answer, so ask sparingly.
-local function stream_info()
-  if call('EXISTS', stream) == 0 then return nil end
-  local info = fields(call('XINFO', 'STREAM', stream))
-  return {
-    length = info.length,
-    groups = info.groups,
-    added = info['entries-added'], -- From Redis 7.0 on.
-    first = info['first-entry'] and info['first-entry'][1],
-    last = info['last-generated-id'],
-    copied_bytes = info['first-entry'] and entry_bytes(info['first-entry']) + entry_bytes(info['last-entry']) or 0,
-  }
+-- The first entry's ID, from when this script learns it until it trims. Looking it up would copy the entry.
+local known_first
+
+local function xtrim(...)
+  local removed = call('XTRIM', stream, ...)
+  if removed > 0 then known_first = nil end
+  return removed
 end
 
--- The ID of the first entry after `id`, or nil.
-local function id_of_next_entry(id)
-  local entry = call('XRANGE', stream, '(' .. id, '+', 'COUNT', 1)[1]
+-- The ID of the first entry after `id`, or nil. With `limit`, it must be before that ID.
+local function id_of_next_entry(id, limit)
+  if known_first and is_before(id, known_first) then
+    return (not limit or is_before(known_first, limit)) and known_first or nil
+  end
+  local entry = call('XRANGE', stream, '(' .. id, limit and '(' .. limit or '+', 'COUNT', 1)[1]
   return entry and entry[1]
 end
 
+-- The ID of the last entry that is not after `id`, or nil. Trimming takes the oldest entries first, so
+-- while there is one, nothing after `id` has been trimmed.
+local function id_of_entry_up_to(id)
+  local entry = call('XREVRANGE', stream, id, '-', 'COUNT', 1)[1]
+  return entry and entry[1]
+end
+
+-- A topic with more groups is crowded: a step that lists them is no longer short.
+local MOST_GROUPS = 50
+local groups_listed = 0 -- By this script's latest listing.
+
 -- The rows of XINFO GROUPS. A row's second item is its group's name.
-local function group_rows() return call('EXISTS', stream) == 1 and call('XINFO', 'GROUPS', stream) or {} end
+local function group_rows()
+  local rows = call('EXISTS', stream) == 1 and call('XINFO', 'GROUPS', stream) or {}
+  groups_listed = #rows
+  return rows
+end
 
 -- A group has the fields of its row, and `cursor`, the last ID that it has read.
 local function group_from(row)

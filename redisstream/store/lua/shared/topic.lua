@@ -31,7 +31,7 @@ local function last_skip(group)
 end
 
 -- Creates a group, or moves it, so that Redis's `lag` stays right for autoscalers. What it moves
--- past is no loss. Returns how many entries follow the new cursor.
+-- past is no loss. Returns the new cursor, and how many entries follow it.
 local function place_group(group, exists, id)
   if not exists then call('XGROUP', 'CREATE', stream, group, id, 'MKSTREAM') end
   local info = stream_info()
@@ -40,7 +40,7 @@ local function place_group(group, exists, id)
   local read = info.added and exact and info.added - after or nil
   set_cursor(group, id, read)
   local loss = read_loss(group)
-  loss.checkpoint = new_checkpoint(info, id, read)
+  loss.checkpoint = new_checkpoint(info.last, id, read)
   write_loss(group, loss)
-  return after
+  return id, after
 end

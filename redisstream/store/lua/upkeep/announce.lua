@@ -2,6 +2,7 @@
 -- If the instance only reads the topic, the groups that it reads in follow.
 -- A limit that nobody renews is dropped only here, so it stays while no instance uses the topic.
 --#include limits
+--#include stream_info
 check_format(state)
 local empty = call('XLEN', stream) == 0 -- Fails if the key is no stream.
 write_even_if_full(state)

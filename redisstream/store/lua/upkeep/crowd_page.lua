@@ -6,7 +6,7 @@
 --#include needs
 --#include describe
 check_format(state)
-local info, stored, needs = stream_info(), state_fields(), args.needs and json.decode(args.needs)
+local info, stored, needs = stream_info(true), state_fields(), args.needs and json.decode(args.needs)
 
 local function still_exists(name)
   local reply = redis.pcall('XPENDING', stream, name, '-', '+', 1)

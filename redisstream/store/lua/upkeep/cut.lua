@@ -4,9 +4,9 @@
 
 -- Whole nodes go first, which bounds the work; the exact cut then has one node left to look at.
 local function cut(step, rule, threshold)
-  local removed = call('XTRIM', stream, rule, '~', threshold, 'LIMIT', 2000)
+  local removed = xtrim(rule, '~', threshold, 'LIMIT', 2000)
   if removed < 1000 then
-    removed = removed + call('XTRIM', stream, rule, threshold)
+    removed = removed + xtrim(rule, threshold)
   else
     step.more = true
   end
@@ -15,16 +15,16 @@ end
 
 -- The first IDs that a cut would remove, and whether there may be more.
 local function ids_to_remove(rule, threshold, keep_from)
-  local ids, bytes, from = {}, 0, '-'
+  local ids, bytes = {}, 0
   local most = rule == 'MAXLEN' and call('XLEN', stream) - threshold or math.huge
   local stop = rule == 'MINID' and threshold or keep_from
   local to = stop and '(' .. stop or '+'
+  if most > 0 then ids[1] = id_of_next_entry('0-0', stop) end -- Often known, and then it is not copied.
+  if not ids[1] then return ids, false end
   while #ids < most do
     if #ids >= 1000 or bytes >= 8388608 then return ids, true end
-    local page = call('XRANGE', stream, from, to, 'COUNT', math.min(most - #ids, 10))
-    for _, entry in ipairs(page) do
-      ids[#ids + 1], bytes, from = entry[1], bytes + entry_bytes(entry), '(' .. entry[1]
-    end
+    local page = call('XRANGE', stream, '(' .. ids[#ids], to, 'COUNT', math.min(most - #ids, 10))
+    for _, entry in ipairs(page) do ids[#ids + 1], bytes = entry[1], bytes + entry_bytes(entry) end
     if #page < 10 then break end
   end
   return ids, false
@@ -54,7 +54,7 @@ local function cut_and_count(step, rule, threshold, info, counted_groups, keep_f
   local ids, more = ids_to_remove(rule, threshold, keep_from)
   if #ids == 0 then return end
   step.more = step.more or more
-  step.expired = step.expired + call('XTRIM', stream, 'MAXLEN', call('XLEN', stream) - #ids)
+  step.expired = step.expired + xtrim('MAXLEN', call('XLEN', stream) - #ids)
   for _, group in ipairs(behind) do
     -- A binary search for how many of the IDs the group has read.
     local read, most = 0, #ids

@@ -41,8 +41,7 @@ end
 -- The first entry, if a cut would remove it.
 local function first_past_limit(rule, threshold)
   if rule == 'MAXLEN' and call('XLEN', stream) <= threshold then return nil end
-  local entry = call('XRANGE', stream, '-', rule == 'MINID' and '(' .. threshold or '+', 'COUNT', 1)[1]
-  return entry and entry[1]
+  return id_of_next_entry('0-0', rule == 'MINID' and threshold)
 end
 
 -- A group blocks trimming if it has needed the same old entry since the last turn.

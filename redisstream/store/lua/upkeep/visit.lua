@@ -1,7 +1,6 @@
 -- What the first steps of a janitor's turn and of a survey share. A topic with few groups is dealt with
 -- in that one step. A crowded one needs more: store/crowd.h.
 --#include trim
-local MOST_GROUPS = 50
 
 -- The groups, or nil if there are too many for one step.
 local function few_groups(info)
