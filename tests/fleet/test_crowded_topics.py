@@ -34,9 +34,12 @@ def calls(redis, command):
         (add_a_large_entry, 30_000_000),
     ],
 )
-def test_reads_and_syncs_do_not_copy_them(redis, replica, crowd, size):
+@pytest.mark.parametrize(
+    "settings", [{}, {"annotate": True}, {"annotate": True, "subscribeType": "key_shared"}], ids=str
+)
+def test_reads_and_syncs_do_not_copy_them(redis, replica, crowd, size, settings):
     crowd(redis, size)
-    subscription = replica(deliverPolicy="new", **UNMANAGED).subscribe("book")
+    subscription = replica(deliverPolicy="new", **settings, **UNMANAGED).subscribe("book")
     streams.add(redis, "book", "first")
     subscription.wait_for("first")
     redis.client.config_resetstat()
