@@ -117,8 +117,11 @@ def live_until_given_the_fatal_one(daprd, redis):
 def test_a_message_that_always_ends_its_receiver_is_sent_alone_and_then_charged(rig, redis, victim):
     daprd, received = worker(rig, redis, **TWO_ATTEMPTS), []
     daprd.bulk_publish(TOPIC, TEXTS)
-    for _ in range(10):
+    for life in range(10):
         subscription, fatal = live_until_given_the_fatal_one(daprd, redis)
+        if life == 0 and daprd.version == PARALLEL:
+            # Only an answer that overtakes it shows that the app may have seen it.
+            wait_until(lambda: daprd.component.metric("acked_total") > TEXTS.index(FATAL))
         if fatal and victim == "pod":
             daprd.component.kill()
             daprd.kill()

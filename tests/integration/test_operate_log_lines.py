@@ -12,7 +12,7 @@ def test_text_lines_start_with_the_topic_and_double_no_word(rig, redis, connect)
     subscription = client.subscribe("book", wait=False)
     wait_until(lambda: " opened: " in component.log(), "the line for the opening")
     client.publish("book", "fresh")
-    subscription.wait_for("fresh")
+    component.wait_for_metric("acked_total", 1)
     subscription.close()
     scope = 'topic="book" group="group" component="pubsub"'
     wait_until(lambda: f" info {scope} closed\n" in component.log(), "the line for the close")
