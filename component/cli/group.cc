@@ -152,7 +152,7 @@ void PruneGroups(Context& context) {
       if (!group.policy.empty() || own.contains(group.name)) continue;
       const GroupAdmin admin(context.backend(), topic, group.name);
       const auto change = context.Await<GroupChange>([&](auto done) {
-        admin.Prune({idle, arguments.yes}, !arguments.topic.empty(), done);
+        admin.Prune({idle, arguments.yes}, !arguments.topic.empty(), group, figures->now, done);
       });
       if (change.outcome == kNoGroup || change.outcome == kNotBuiltIn) continue;
       pruned += change.outcome == kDone ? 1 : 0;

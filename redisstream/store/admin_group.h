@@ -6,6 +6,7 @@
 
 #include "redisstream/store/backend.h"
 #include "redisstream/store/script_call.h"
+#include "redisstream/store/upkeep_replies.h"
 
 namespace redisstream {
 
@@ -92,7 +93,10 @@ class GroupAdmin {
   // A durable `policy` also marks the group as such.
   void Reset(EntryId cursor, DeliverPolicy policy, Terms terms, Callback<GroupChange> done) const;
   void Delete(Terms terms, Callback<GroupChange> done) const;
-  void Prune(Terms terms, bool even_without_consumer, Callback<GroupChange> done) const;
+
+  // `figures` are this group's, from a survey that began at `surveyed_at` by Redis's clock.
+  void Prune(Terms terms, bool even_without_consumer, const GroupFigures& figures,
+             std::int64_t surveyed_at, Callback<GroupChange> done) const;
 
   // Makes an acked entry pending again, as one that no member has tried yet.
   void Revive(EntryId id, bool stream_is_limited, Callback<GroupChange> done) const;

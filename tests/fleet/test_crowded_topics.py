@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import streams
+from support import cli, streams
 from support.wait import wait_until
 from support.watching import parked_members
 
@@ -47,7 +47,9 @@ def test_reads_and_syncs_do_not_copy_them(redis, replica, crowd, size, settings)
         streams.add(redis, "book", text)
         subscription.wait_for(text)
     wait_until(lambda: calls(redis, "xgroup"), "a sync")
-    assert calls(redis, "xinfo|groups") + calls(redis, "xinfo|stream") == 0
+    assert calls(redis, "xinfo|groups") == 0
+    # Among small entries XINFO STREAM is cheap, and `annotate` uses it.
+    assert bool(calls(redis, "xinfo|stream")) == (crowd is add_groups and "annotate" in settings)
     assert calls(redis, "xinfo|consumers") > 0
 
 
@@ -64,3 +66,15 @@ def test_idle_groups_park_and_wake_without_listing_each_other(redis, replica):
     assert calls(redis, "xinfo|groups") == 0
     assert calls(redis, "xinfo|consumers") >= len(groups)
     assert redis.connections() <= 5
+
+
+@pytest.mark.parametrize("command", [["inspect"], ["group prune", "--idle=1ms", "--yes"]])
+def test_a_command_lists_the_groups_once_and_not_for_each(rig, redis, command):
+    add_groups(redis, 2_000)
+    redis.client.xadd("book", {"data": "unread"}, id="1-1")
+    redis.client.config_resetstat()
+    report = cli.Operator(rig, redis)(command[0], "book", *command[1:])
+    assert cli.columns(report["groups"], "lag") == [(1,)] * 2_000
+    assert calls(redis, "xinfo|groups") <= 3  # Two are for checking what the server allows.
+    assert calls(redis, "memory") <= 1
+    assert redis.client.xinfo_stream("book")["groups"] == (0 if "--yes" in command else 2_000)

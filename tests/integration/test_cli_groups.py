@@ -182,6 +182,22 @@ def abandon(redis, group, topic=TOPIC):
     redis.client.xgroup_createconsumer(topic, group, group)
 
 
+def test_prune_keeps_a_group_that_catches_up_after_the_groups_were_listed(rig, redis):
+    add_history(redis)
+    abandon(redis, "slow-pod")
+
+    def catch_up_and_wait():
+        redis.client.xreadgroup("slow-pod", "slow-pod", {TOPIC: ">"})
+        wait_until(lambda: redis.client.xinfo_consumers(TOPIC, "slow-pod")[0]["idle"] > 1)
+
+    proxy = rig.proxy(redis)
+    listing = proxy.hold_reply(catch_up_and_wait, reply_has="slow-pod")
+    (row,) = Operator(rig, proxy)("group prune", TOPIC, "--idle", "1ms", "--yes")["groups"]
+    listing.wait()
+    assert "nothing to read" in row["result"]
+    assert set(groups(redis)) == {"slow-pod"}
+
+
 def test_prune_keeps_the_files_groups_and_needs_the_app_id_for_that(rig, redis):
     add_history(redis)
     for group in ("billing", "audit", "dead-pod"):

@@ -236,3 +236,19 @@ def test_contradictory_settings_are_refused(connect, component, settings, reason
 def test_immediate_bulk_delivery_can_be_turned_off(connect, component):
     assert "BULK_SUBSCRIBE_IMMEDIATE" in connect(component).features()
     assert connect(component, "batches", bulkSubscribeImmediate=False).features() == ["BULK_PUBSUB"]
+
+
+@pytest.mark.parametrize("sharing", ["shared", "key_shared"])
+def test_a_trim_after_a_deleted_entry_marks_nothing(redis, replica, sharing):
+    client = replica(deliverPolicy="all", annotate=True, subscribeType=sharing)
+    subscription = client.subscribe(TOPIC)
+    redis.client.xadd(TOPIC, {"data": "m1"}, id="1-0")
+    subscription.wait_for("m1")
+    both = redis.client.pipeline(transaction=True)
+    both.xadd(TOPIC, {"data": "deleted"}, id="2-0").xadd(TOPIC, {"data": "m2"}, id="3-0")
+    both.xdel(TOPIC, "2-0").execute()
+    subscription.wait_for("m2")
+    streams.wait_until_acked(redis, TOPIC)
+    redis.client.xadd(TOPIC, {"data": "m3"}, id="4-0", maxlen=1, approximate=False)
+    subscription.wait_for("m3")
+    assert marks(subscription.received) == {}

@@ -5,10 +5,10 @@ import runpy
 
 import pytest
 
-from support import cli, programs, streams, upkeep
+from support import cli, crowds, programs, streams, upkeep
 from support.replication import PROMPT_SYNC, wait_until_copied
 from support.upkeep import TOPIC
-from support.wait import wait_until
+from support.wait import wait_for_value, wait_until
 
 LARGE = "x" * 5_000_000
 BRISK = {"leaseDuration": "2s", "upkeepInterval": "100ms", "deliverPolicy": "new"}
@@ -37,6 +37,10 @@ def listed(redis):
     info = redis.client.xinfo_stream(TOPIC)
     first, last = info["first-entry"][0], info["last-generated-id"]
     return [info["length"], info["groups"], info.get("entries-added"), first, last]
+
+
+def noted_cost(redis):
+    return redis.client.hget(upkeep.key("state"), "costly")
 
 
 def copies_of_the_first_entry(redis, commands, first_id):
@@ -160,13 +164,13 @@ def test_a_server_with_no_memory_command_works(rig, component):
 
 
 def test_a_crowded_topic_is_neither_weighed_nor_scouted_until_its_groups_go(redis, replica):
-    streams.add(redis, TOPIC, LARGE, "small")
+    first_id, _ = streams.add(redis, TOPIC, LARGE, "small")
     leftovers = streams.numbered(60, "leftover")
     for group in leftovers:
         redis.client.xgroup_create(TOPIC, group, "$")
     client = replica(**BRISK)
     client.subscribe(TOPIC)
-    wait_until(lambda: redis.client.hexists(upkeep.key("state"), "crowded"), "the note")
+    wait_for_value(lambda: noted_cost(redis), "crowded")
     with upkeep.commands_seen(redis) as commands:
         upkeep.wait_for_rounds(redis, client)
     assert f"XINFO STREAM {TOPIC}" in commands
@@ -174,4 +178,24 @@ def test_a_crowded_topic_is_neither_weighed_nor_scouted_until_its_groups_go(redi
 
     for group in leftovers:
         redis.client.xgroup_destroy(TOPIC, group)
-    wait_until(lambda: not redis.client.hexists(upkeep.key("state"), "crowded"), "the note to go")
+    wait_for_value(lambda: noted_cost(redis), first_id)
+    redis.client.xdel(TOPIC, first_id)
+    wait_for_value(lambda: noted_cost(redis), None)
+
+
+def test_a_long_backlog_does_not_hide_it_for_good(redis, replica):
+    first_id, *_ = streams.add(redis, TOPIC, LARGE, *streams.numbered(3000))
+    client = replica(**BRISK)
+    client.subscribe(TOPIC)
+    wait_for_value(lambda: noted_cost(redis), first_id)
+    with upkeep.commands_seen(redis) as commands:
+        upkeep.wait_for_rounds(redis, client)
+    assert bool(copies_of_the_first_entry(redis, commands, first_id)) != can_scout(redis)
+
+
+def test_the_scout_is_not_counted_among_the_groups(redis):
+    streams.add(redis, TOPIC, LARGE, "small")
+    crowds.add_groups(redis, dict.fromkeys(streams.numbered(50), 1))
+    with upkeep.commands_seen(redis) as commands:
+        run_lua(redis, "stream_info() stream_info()")
+    assert (f"XINFO STREAM {TOPIC}" in commands) != can_scout(redis)

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import socket
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from support.ports import free_port
@@ -15,8 +16,9 @@ class ReplyFault:
     command: bytes
     request_has: bytes
     reply_has: bytes
-    keep: float
-    cut: bool
+    keep: float = 1
+    cut: bool = False
+    meanwhile: Callable | None = None
     fired: threading.Event = field(default_factory=threading.Event)
 
     def matches(self, request, reply):
@@ -74,6 +76,10 @@ class Proxy:
     def cut_reply(self, command="", request_has="", reply_has="", keep=0.5):
         """Passes on that share of the reply to the next such command, and then closes."""
         return self._add(command, request_has, reply_has, keep=keep, cut=True)
+
+    def hold_reply(self, meanwhile, command="", request_has="", reply_has=""):
+        """Passes on the reply to the next such command only after it has called `meanwhile`."""
+        return self._add(command, request_has, reply_has, meanwhile=meanwhile)
 
     def close(self):
         _shut(self._listener)
@@ -137,7 +143,10 @@ class _Link:
         if not fault:
             self._near.sendall(reply)
             return
-        self.silent = True
+        if fault.meanwhile:
+            fault.meanwhile()
+        else:
+            self.silent = True
         self._near.sendall(reply[: int(len(reply) * fault.keep)])
         if fault.cut:
             self.cut()

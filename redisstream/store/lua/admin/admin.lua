@@ -1,6 +1,7 @@
 -- For an operator's scripts on one group. Without the flag `apply` they only say what they would do.
 --#include member
-local found, known = find_group(group), read_group_state(group)
+--#include lookup
+local known = read_group_state(group)
 local change = {user = false, idle = false, backlog = false, reset = false}
 
 local function living_members()
@@ -12,10 +13,10 @@ local function living_members()
   return names
 end
 
--- A member, or a foreign consumer that has read within `quiet`. False if the group is at rest.
+-- A member, or a foreign consumer that has read within `quiet`. False if the group, which must exist, is at rest.
 local function current_user()
   local member = living_members()[1]
-  if member or not found then return member or false end
+  if member then return member end
   for _, consumer in ipairs(consumers(group)) do
     if not is_own(consumer.name) and consumer.idle < number('quiet') then return consumer.name end
   end
@@ -30,8 +31,9 @@ end
 -- A count that may have stopped early to spare Redis.
 local function bounded_count(value, exact) return record{value = value, exact = exact} end
 
-local function note_backlog()
-  local lag = bounded_count(unread(stream_info(), found))
+-- `found` is the group as find_group() gives it. Without `lag`, that is worked out.
+local function note_backlog(found, lag)
+  lag = lag or bounded_count(unread(stream_info(), found))
   change.backlog = record{cursor = found.cursor, pending = found.pending, lag = lag}
 end
 

@@ -1,7 +1,7 @@
 -- Makes a durable group. One that exists keeps its cursor.
 --#include admin
 local outcome = 'done'
-if not found then
+if not pending_count(group) then
   forget_waiting()
   place_group(group, false, args.id)
 elseif known and known.durable then
@@ -12,6 +12,5 @@ else
   outcome = 'adopted'
 end
 if outcome ~= 'unchanged' then make_durable(args.policy) end
-found = find_group(group)
-note_backlog()
+note_backlog(find_group(group))
 return finish(outcome)

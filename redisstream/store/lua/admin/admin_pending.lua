@@ -1,7 +1,7 @@
 -- Up to `count` of a group's pending entries that follow the ID `after`, and who holds how many.
 --#include admin
 local holders, entries = {}, {}
-if not found then return record{exists = false, holders = holders, entries = entries} end
+if not pending_count(group) then return record{exists = false, holders = holders, entries = entries} end
 
 local alive = {}
 for _, name in ipairs(living_members()) do alive[name] = true end

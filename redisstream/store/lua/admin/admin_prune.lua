@@ -1,14 +1,21 @@
 -- Destroys a group of the built-in's, whose one consumer has the group's name, if it is abandoned.
+-- `cursor` and `lag` are from a survey that began at `surveyed_at`, which spares a listing of all groups for each.
 --#include admin
-if not found then return finish('no_group') end
+local held = pending_count(group)
+if not held then return finish('no_group') end
 local readers = consumers(group)
 if known or readers[2] or (readers[1] and readers[1].name ~= group) then return finish('not_built_in') end
+
+-- Only a read moves the cursor, so the survey holds unless the consumer has been active about then or since.
+local since = now - number('surveyed_at')
+local survey_holds = since >= 0 and not (readers[1] and readers[1].idle <= since + 1000)
+local found = survey_holds and {cursor = args.cursor, pending = held} or find_group(group)
 
 -- The built-in blocks for ever, so on a quiet topic a living reader looks idle too. If its group
 -- went, it would read the whole stream again.
 local unread_entry = call('XRANGE', stream, '(' .. found.cursor, '+', 'COUNT', 1)[1]
 if unread_entry and not fields(unread_entry[2]).data then return finish('not_built_in') end
-note_backlog()
+note_backlog(found, survey_holds and bounded_count(number('lag'), true))
 change.idle = readers[1] and readers[1].idle or
   unread_entry and math.max(now - id_millis(unread_entry[1]), 0) or false
 if change.idle and change.idle < number('quiet') then return finish('in_use') end

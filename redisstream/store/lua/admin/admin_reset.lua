@@ -1,5 +1,6 @@
 -- Moves a group that is at rest. All that follows the new cursor is delivered, and nothing else.
 --#include admin
+local found = find_group(group)
 if not found then return finish('no_group') end
 change.user = current_user()
 if change.user then return finish('in_use') end
@@ -7,7 +8,7 @@ if change.user then return finish('in_use') end
 local info = stream_info()
 local id = is_before(info.last, args.id) and info.last or args.id
 local newest_pending = call('XPENDING', stream, group)[3]
-note_backlog()
+note_backlog(found)
 local dropped = bounded_count(found.pending, true)
 if newest_pending and is_before(id, newest_pending) then
   local count = #call('XPENDING', stream, group, '-', id, 10 * BATCH)

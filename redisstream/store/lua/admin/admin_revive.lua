@@ -1,5 +1,6 @@
 -- Offers an entry that the group has given up to its members again, with fresh attempts.
 --#include admin
+local found = find_group(group)
 if not found then return finish('no_group') end
 if known and not known.durable and not living_members()[1] then return finish('unattended') end
 if not call('XRANGE', stream, args.id, args.id)[1] then return finish('trimmed') end

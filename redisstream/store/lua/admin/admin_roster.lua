@@ -2,7 +2,7 @@
 --#include admin
 local active, held, names = call('HGET', members, 'active'), {}, living_members()
 local readers = {}
-for _, consumer in ipairs(found and consumers(group) or {}) do
+for _, consumer in ipairs(pending_count(group) and consumers(group) or {}) do
   held[consumer.name] = consumer.pending
   if not is_own(consumer.name) then
     table.insert(readers, record{name = consumer.name, role = 'foreign', pending = consumer.pending, ready = false})

@@ -40,7 +40,8 @@ local function note_read(entries)
     return add_loss(stream_info(), found, 0)
   end
   local cursor, last = entries[#entries][1], last_id()
-  local read = before.read and before.read + #entries or cursor == last and stream_info().added or nil
+  -- At the tail the stream's own count is better than ours, which leaves out what XDEL has removed.
+  local read = cursor == last and added_if_cheap() or before.read and before.read + #entries or nil
   loss.checkpoint = new_checkpoint(last, cursor, read)
   write_loss(group, loss)
 end

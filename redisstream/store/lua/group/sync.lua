@@ -71,7 +71,7 @@ result.quick_syncs = 0
 if thorough then
   local info = stream_info()
   audit(info, found)
-  note_if_crowded(info)
+  note_cost(info)
   result.quick_syncs = cost_of_xinfo(info)
 end
 local unread_loss = collect_loss(group)

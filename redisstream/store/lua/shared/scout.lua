@@ -52,16 +52,17 @@ local function look_around()
   return first and {length = length, groups = groups_listed - 1, added = added, first = first, last = last}
 end
 
--- The counters of a stream that has entries. Nil if they cannot be had this way: if it is crowded, if XDEL
+-- The stream's counters. Nil if they cannot be had this way: if it is empty or crowded, if XDEL
 -- has left a hole, or if Redis does not let us write. Whatever fails, the scout goes again.
 local function scout()
   local create, destroy = {'XGROUP', 'CREATE', stream, SCOUT, '$'}, {'XGROUP', 'DESTROY', stream, SCOUT}
-  if not (is_allowed(unpack(create)) and is_allowed(unpack(destroy))) then return nil end
+  if call('XLEN', stream) == 0 or not (is_allowed(unpack(create)) and is_allowed(unpack(destroy))) then return nil end
   if not pcall(redis.set_repl, redis.REPL_NONE) then return nil end
   local finished, info
   if try(unpack(create)) then
     finished, info = pcall(look_around)
     call(unpack(destroy))
+    groups_listed = groups_listed - 1
   end
   redis.set_repl(redis.REPL_ALL)
   return finished and info or nil

@@ -1,50 +1,68 @@
 -- A stream's counters. XINFO STREAM copies the first and last entries along with them, which in a script
 -- holds Redis for about 4 ms for each MB. So where the first may be large, a scout finds them out instead.
+--
+-- The field `costly` of the state passes on what an earlier script has learnt: the ID of a large first entry,
+-- or `crowded`. MEMORY USAGE and the scout both go through every group, so neither is tried in a crowd.
 --#include scout
-local LARGE_BYTES = 4194304
+local LARGE_BYTES = 1048576
+local SUSPECT_BYTES = 4 * LARGE_BYTES -- For an estimate, which is often too high.
 local MOST_ENTRIES_IN_NODE = 100 -- Redis's default for stream-node-max-entries.
 
 local function info_by_xinfo()
   local info = fields(call('XINFO', 'STREAM', stream))
+  local first = info['first-entry']
   return {
     length = info.length,
     groups = info.groups,
     added = info['entries-added'], -- From Redis 7.0 on.
-    first = info['first-entry'] and info['first-entry'][1],
+    first = first and first[1],
     last = info['last-generated-id'],
-    copied_bytes = info['first-entry'] and entry_bytes(info['first-entry']) + entry_bytes(info['last-entry']) or 0,
+    first_is_large = first and entry_bytes(first) > LARGE_BYTES,
+    copied_bytes = first and entry_bytes(first) + entry_bytes(info['last-entry']) or 0,
   }
 end
 
--- With one sample, Redis takes every node of the stream to be as large as the one with the first entry.
+-- With one sample, Redis 7 takes every node of the stream to be as large as the one with the first entry.
+-- Redis 8.8 gives the true total, in which a long stream hides that entry until XINFO has copied it once.
 local function first_may_be_large()
   local length = call('XLEN', stream)
   local usage = length > 0 and is_allowed('MEMORY', 'USAGE', stream) and try('MEMORY', 'USAGE', stream, 'SAMPLES', 1)
-  return usage and usage / math.max(length / MOST_ENTRIES_IN_NODE, 1) > LARGE_BYTES
+  return usage and usage / math.max(length / MOST_ENTRIES_IN_NODE, 1) > SUSPECT_BYTES
 end
 
--- MEMORY USAGE and the scout both go through every group, so the state says where not to try them.
-local function is_noted_as_crowded() return call('HEXISTS', state, 'crowded') == 1 end
+local function noted_cost() return call('HGET', state, 'costly') end
 
-local function note_if_crowded(info)
-  local crowded = info ~= nil and info.groups > MOST_GROUPS
-  if crowded == is_noted_as_crowded() then return end
+local function note_cost(info)
+  local cost = info and (info.groups > MOST_GROUPS and 'crowded' or info.first_is_large and info.first) or false
+  if cost == noted_cost() then return end
   write_even_if_full(state)
-  if not crowded then return call('HDEL', state, 'crowded') end
+  if not cost then return call('HDEL', state, 'costly') end
   stamp_format(state)
-  call('HSET', state, 'crowded', 1)
+  call('HSET', state, 'costly', cost)
+end
+
+-- `noted` is the ID of a large first entry, or false. Nil if there is no reason or no way to scout.
+local function info_by_scout(noted)
+  local suspect = first_may_be_large()
+  local info = (suspect or noted) and scout()
+  if not info then return nil end
+  info.first_is_large = suspect or info.first == noted
+  info.copied_bytes = SUSPECT_BYTES -- Scouting can take as long as copying that much.
+  return info
 end
 
 -- Nil if there is no stream. It can be slow, so keep it off the path of each message.
 local function stream_info(known_as_crowded)
   if call('EXISTS', stream) == 0 then return nil end
-  local crowded = known_as_crowded or groups_listed > MOST_GROUPS or is_noted_as_crowded()
-  local info = not crowded and first_may_be_large() and scout()
-  if info then
-    info.copied_bytes = LARGE_BYTES -- Scouting can take as long as copying that much.
-  else
-    info = info_by_xinfo()
-  end
+  local noted = noted_cost()
+  local crowded = known_as_crowded or groups_listed > MOST_GROUPS or noted == 'crowded'
+  local info = not crowded and info_by_scout(noted) or info_by_xinfo()
   known_first = info.first
   return info
+end
+
+-- How many entries were ever added. Nil if Redis does not say, or if asking is known to copy a large entry.
+local function added_if_cheap()
+  local noted = noted_cost()
+  return (not noted or noted == 'crowded') and info_by_xinfo().added or nil
 end

@@ -4,7 +4,7 @@
 check_format(state)
 if not hold_lease(state, 'janitor') then return record{held = false} end
 local topic = read_topic()
-note_if_crowded(topic.info)
+note_cost(topic.info)
 local listed = few_groups(topic.info)
 local result = {held = true, now = now, needs = not listed and first_needs(topic)}
 result.trim = listed and trim_for_all(topic, listed) or false

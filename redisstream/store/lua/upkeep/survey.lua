@@ -6,7 +6,7 @@
 local schedule = KEYS[3]
 check_format(state)
 local topic = read_topic()
-if flag('trim') then note_if_crowded(topic.info) end
+if flag('trim') then note_cost(topic.info) end
 local cursor, records = unpack(call('HSCAN', state, 0, 'MATCH', 'group:*', 'COUNT', 500))
 local listed = cursor == '0' and few_groups(topic.info)
 
