@@ -41,6 +41,7 @@ struct Sync {
   Millis claim_after = kOff;  // Claim what a foreign consumer has held for this long.
   // Also find the group's cursor and count its losses. That is slow on a topic with many groups.
   bool thorough = true;
+  bool in_doubt = false;  // Something has failed, so not even a very crowded topic is spared that.
   bool heard_wake = false;  // A watch has heard a wake, and so has every other member's.
   // Park the lease for `park_for` if nothing is pending, and no entry follows `quiet_after`.
   std::optional<EntryId> quiet_after{};

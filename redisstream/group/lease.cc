@@ -36,6 +36,7 @@ void Lease::OnJoined(const Result<Joined>& joined, TimePoint now) {
   if (ending()) return;
   busy_ = false;
   if (!joined.ok()) return OnFailure(now);
+  if (joined->again) return;
   if (joined->wait) {
     if (judge_from_ == kNever) judge_from_ = now + settings_.lease;
     due_at_ = now + settings_.lease / 8;
@@ -148,7 +149,8 @@ TimePoint Lease::Advance(TimePoint now, command::Sync sync) {
   sync.dead_before = judging ? reading_.millis + ToMillis(now - reading_.answered).count() : 0;
   sync.claim_after = claiming_ ? settings_.processing_timeout : kOff;
   const bool settled = judging && (held() || parked());
-  sync.thorough = state_ == State::kInDoubt || quick_syncs_ <= 0;
+  sync.in_doubt = state_ == State::kInDoubt;
+  sync.thorough = sync.in_doubt || quick_syncs_ <= 0;
   if (sync.quiet_after && settled && park_for_ != kOff) {
     sync.park_for = park_for_;
     state_ = State::kParked;

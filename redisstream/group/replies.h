@@ -22,6 +22,7 @@ struct Joined {
   DeliverPolicy policy = DeliverPolicy::kLive;
   bool alone = true;
   EntryId cursor{};
+  bool again = false;  // With `wait`: the store had to look something up, and can now try at once.
 };
 
 // How the group stands, as a sync found it.

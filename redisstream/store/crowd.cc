@@ -1,10 +1,9 @@
 #include "redisstream/store/crowd.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
-#include "redisstream/model/text.h"
+#include "redisstream/store/group_listing.h"
 #include "redisstream/store/keys.h"
 #include "redisstream/store/script_call.h"
 
@@ -38,43 +37,21 @@ class CrowdVisit : public std::enable_shared_from_this<CrowdVisit> {
           const std::vector<Reply>& pairs = page->At(1).items;
           for (std::size_t i = 0; i < pairs.size(); i += 2)
             recorded_.insert(pairs[i].text.substr(kPrefix.size()));
-          page->At(0).Flag() ? ReadRecords(page->At(0).text) : ListGroups();
+          page->At(0).Flag() ? ReadRecords(page->At(0).text) : ReadGroups();
         });
   }
 
  private:
-  // A group as crowd_page.lua takes it.
-  using Listed = std::array<std::string, 6>;
-
-  static Listed ToListed(const Reply& group) {
-    const auto number = [&](std::string_view name) {
-      const std::optional<std::int64_t> value = group.Field(name).NumberIfAny();
-      return value ? std::to_string(*value) : std::string();
-    };
-    return {group.Field("name").text,
-            group.Field("last-delivered-id").text,
-            number("consumers"),
-            number("pending"),
-            number("lag"),
-            number("entries-read")};
-  }
-
-  void ListGroups() {
-    backend_.router.control().Send({keys_.stream(), {"XINFO", "GROUPS", keys_.stream()}},
-                                   [this, self = shared_from_this()](const Result<Reply>& groups) {
-                                     if (groups.ok()) {
-                                       for (const Reply& group : groups->items)
-                                         listed_.push_back(ToListed(group));
-                                     } else if (!Contains(groups.error().message, "no such key")) {
-                                       return done_(groups.error());
-                                     }
-                                     existing_ = listed_.size();
-                                     for (const Listed& group : listed_)
-                                       recorded_.erase(group.front());
-                                     for (const std::string& vanished : recorded_)
-                                       listed_.push_back({vanished});
-                                     DescribeNextPage();
-                                   });
+  void ReadGroups() {
+    ListGroups(backend_, keys_.stream(),
+               [this, self = shared_from_this()](Result<std::vector<ListedGroup>> groups) {
+                 if (!groups.ok()) return done_(groups.error());
+                 listed_ = std::move(*groups);
+                 existing_ = listed_.size();
+                 for (const ListedGroup& group : listed_) recorded_.erase(group.front());
+                 for (const std::string& vanished : recorded_) listed_.push_back({vanished});
+                 DescribeNextPage();
+               });
   }
 
   void DescribeNextPage() {
@@ -147,7 +124,7 @@ class CrowdVisit : public std::enable_shared_from_this<CrowdVisit> {
   std::optional<CrowdTrim> trim_;
   Callback<CrowdFindings> done_;
   std::set<std::string> recorded_;
-  std::vector<Listed> listed_;  // The groups that exist, and then those that have vanished.
+  std::vector<ListedGroup> listed_;  // The groups that exist, and then those that have vanished.
   std::size_t existing_ = 0;
   std::vector<std::string> to_audit_;
   std::vector<std::string> slowest_;

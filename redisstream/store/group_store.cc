@@ -146,7 +146,7 @@ void GroupStore::Run(ScriptCall& call, Decode decode, Callback<T> done) {
 
 void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
   const auto decode = [identity = identity_](const Fields& fields, const Reporter& report) {
-    if (fields.Flag("wait")) return Joined{.wait = true};
+    if (fields.Flag("wait")) return Joined{.wait = true, .again = fields.Flag("wants_listing")};
     const Joined joined{false, fields.Number("now"), PolicyIn(report, fields), fields.Flag("alone"),
                         fields.Id("cursor")};
     identity->restoration = fields.Text("restoration");
@@ -157,13 +157,30 @@ void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
                     fields.Text("undo"));
     return joined;
   };
-  Run(LeaseCall("join", settings_.policy)
-          .With("ready", true)
-          .With("start", join.start)
-          .With("outbox", settings_.outbox)
-          .With("dead_before", join.dead_before)
-          .With("after_outage", join.after_outage),
-      decode, std::move(done));
+  // If the listing fails, the script makes its own: a long one may never get through a slow
+  // network.
+  auto list_if_wanted = [&backend = backend_, stream = keys_.stream(), group = settings_.group,
+                         identity = identity_, done = std::move(done)](Result<Joined> joined) {
+    if (!joined.ok() || !joined->again) return done(std::move(joined));
+    ListGroups(backend, stream, [=](const Result<std::vector<ListedGroup>>& groups) {
+      identity->listed.emplace();
+      if (!groups.ok()) return done(joined);
+      const auto ours =
+          std::ranges::find(*groups, group, [](const auto& row) { return row.front(); });
+      if (ours != groups->end()) identity->listed = *ours;
+      done(joined);
+    });
+  };
+  ScriptCall call = LeaseCall("join", settings_.policy);
+  if (const auto listed = std::exchange(identity_->listed, std::nullopt)) {
+    for (const std::string& word : *listed) call.Item(word);
+  }
+  call.With("ready", true)
+      .With("start", join.start)
+      .With("outbox", settings_.outbox)
+      .With("dead_before", join.dead_before)
+      .With("after_outage", join.after_outage);
+  Run<Joined>(call, decode, std::move(list_if_wanted));
 }
 
 void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
@@ -219,6 +236,7 @@ void GroupStore::Run(const command::Sync& sync, Callback<Standing> done) {
           .With("failover", settings_.subscribe_type == SubscribeType::kFailover)
           .With("yield", sync.yield)
           .With("thorough", sync.thorough)
+          .With("in_doubt", sync.in_doubt)
           .With("heard_wake", sync.heard_wake)
           .With("quiet_after", sync.quiet_after.value_or(EntryId{}))
           .With("park_for", sync.park_for),

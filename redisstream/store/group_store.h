@@ -4,13 +4,14 @@
 #include "redisstream/group/replies.h"
 #include "redisstream/model/gap.h"
 #include "redisstream/store/backend.h"
+#include "redisstream/store/group_listing.h"
 #include "redisstream/store/keys.h"
 #include "redisstream/store/script_call.h"
 
 namespace redisstream {
 
-// Sends one member's commands to Redis, and decodes the replies. All but Read are answered in the
-// order of the calls. It reports what its scripts skip, claim, or find stale or trimmed.
+// Sends one member's commands to Redis, and decodes the replies. All but Read and Join are answered
+// in the order of the calls. It reports what its scripts skip, claim, or find stale or trimmed.
 //
 // A script that rests on an old view of the group does nothing, and gives ErrorKind::kOutdated.
 class GroupStore {
@@ -52,6 +53,7 @@ class GroupStore {
     std::string restoration{};    // When the group was last created, as far as we know.
     std::string other_profile{};  // The peer's that we last warned of.
     GapsListed gaps_listed{};
+    std::optional<ListedGroup> listed{};  // For the next join. Empty words if it was not found.
   };
 
   [[nodiscard]] ScriptCall Call(std::string_view script) const;

@@ -1,5 +1,7 @@
 """What a message costs Redis does not depend on a topic's other groups or on its old entries."""
 
+import itertools
+
 import pytest
 
 from support import cli, streams
@@ -78,3 +80,62 @@ def test_a_command_lists_the_groups_once_and_not_for_each(rig, redis, command):
     assert calls(redis, "xinfo|groups") <= 3  # Two are for checking what the server allows.
     assert calls(redis, "memory") <= 1
     assert redis.client.xinfo_stream("book")["groups"] == (0 if "--yes" in command else 2_000)
+
+
+def listings_in_scripts(redis, work):
+    """How often a script lists the topic's groups while `work` runs."""
+    with redis.connect() as watcher, watcher.monitor() as monitor:
+        work()
+        redis.client.echo("done")
+        seen = itertools.takewhile(lambda each: each["command"] != "ECHO done", monitor.listen())
+        commands = [each["command"] for each in seen if each["client_type"] == "lua"]
+    return commands.count("XINFO GROUPS book")
+
+
+@pytest.mark.parametrize("policy", ["live", "new"])
+@pytest.mark.parametrize("count", [5_100, 100])
+def test_on_a_very_crowded_topic_no_script_lists_the_groups(redis, replica, policy, count):
+    add_groups(redis, count)
+    client = replica(deliverPolicy=policy, **UNMANAGED)
+
+    def open_close_and_reopen():
+        first = client.subscribe("book")
+        client.publish("book", "m1")
+        client.component.wait_for_metric("acked_total", 1)
+        first.close()
+        client.component.wait_for_event("closed")
+        streams.add(redis, "book", "m2", "m3")
+        second = client.subscribe("book")
+        client.publish("book", "m4")
+        assert second.wait_for("m4") == (["m4"] if policy == "live" else ["m2", "m3", "m4"])
+
+    assert bool(listings_in_scripts(redis, open_close_and_reopen)) == (count == 100)
+    skips = [event["count"] for event in client.component.events("skipped")]
+    assert skips == ([2] if policy == "live" else [])
+
+
+def test_a_very_crowded_topic_opens_even_if_the_listing_does_not_arrive(rig, redis, component):
+    add_groups(redis, 5_100)
+    redis.client.xgroup_create("book", "group", "$")
+    streams.add(redis, "book", "waiting")
+    proxy = rig.proxy(redis)
+    listing = proxy.cut_reply("XINFO", request_has="book")
+    client = rig.instance(component, proxy.settings, deliverPolicy="new", **UNMANAGED)
+    assert client.subscribe("book").wait_for("waiting") == ["waiting"]
+    listing.wait()
+
+
+def test_a_very_crowded_topic_counts_a_trim_and_gets_its_group_back(redis, replica):
+    add_groups(redis, 5_100)
+    client = replica(deliverPolicy="new", **UNMANAGED)
+    client.subscribe("book").close()
+    client.component.wait_for_event("closed")
+    streams.add(redis, "book", "m1", "m2", "m3")
+    redis.client.xtrim("book", 1, approximate=False)
+    subscription = client.subscribe("book")
+    assert client.component.wait_for_event("trimmed")["count"] == 2
+
+    streams.wait_until_acked(redis, "book")
+    both = redis.client.pipeline(transaction=True)
+    both.xgroup_destroy("book", "group").xadd("book", {"data": "m4"}).execute()
+    assert subscription.wait_for("m4") == ["m3", "m4"]

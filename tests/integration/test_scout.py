@@ -10,7 +10,7 @@ from support.replication import PROMPT_SYNC, wait_until_copied
 from support.upkeep import TOPIC
 from support.wait import wait_for_value, wait_until
 
-LARGE = "x" * 5_000_000
+LARGE = "x" * 9_000_000
 BRISK = {"leaseDuration": "2s", "upkeepInterval": "100ms", "deliverPolicy": "new"}
 COUNTERS = "{info.length, info.groups, info.added, info.first, info.last}"
 

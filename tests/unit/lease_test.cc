@@ -34,7 +34,19 @@ TEST_F(LeaseTest, ItIsRenewedBeforeHalfOfItHasRun) {
   EXPECT_EQ(lease_.end(), now_ + 10s);
   EXPECT_THAT(After(3999ms), IsEmpty());
   EXPECT_THAT(After(801ms), ElementsAre("sync"));
+  EXPECT_FALSE(transcript_.Latest<command::Sync>().in_doubt);
   EXPECT_EQ(DeadBefore(), redis_);
+}
+
+TEST_F(LeaseTest, AJoinThatOnlyLackedTheListingIsRepeatedAtOnce) {
+  Lease joining(settings_, commands_);
+  joining.Open({}, now_, redis_, now_);
+  joining.Advance(now_, {});
+  EXPECT_THAT(Said(), ElementsAre("join"));
+  joining.OnJoined(Joined{.wait = true, .again = true}, now_);
+  joining.Advance(now_, {});
+  EXPECT_THAT(Said(), ElementsAre("join"));
+  EXPECT_FALSE(transcript_.Latest<command::Join>().after_outage);
 }
 
 TEST_F(LeaseTest, AfterAnOutageNobodyIsDeadForOneLease) {
@@ -44,6 +56,7 @@ TEST_F(LeaseTest, AfterAnOutageNobodyIsDeadForOneLease) {
   for (const Millis wait : {1000ms, 4999ms, 4999ms}) {
     EXPECT_THAT(After(wait), ElementsAre("sync"));
     EXPECT_EQ(DeadBefore(), 0);
+    EXPECT_EQ(transcript_.Latest<command::Sync>().in_doubt, wait == 1000ms);
     Synced();
   }
   After(2ms);

@@ -1,6 +1,23 @@
 -- Opens a feed. Only a member that has a live group to itself moves the cursor.
 --#include renew
 --#include loss
+local exists = pending_count(group)
+local info = exists and stream_info()
+
+-- On a very crowded topic the caller lists the groups, and comes again with ours in the list. That cursor may
+-- be behind by then, which is harmless: it is only reported, or else replaced by a skip.
+result.wants_listing = exists and info.groups > MOST_GROUPS_LISTED and not list[1] or false
+if result.wants_listing then
+  result.wait = true
+  return reply()
+end
+
+local function find_our_group()
+  local listed = listed_group(1)
+  if listed and listed.lag and listed['entries-read'] then listed.lag = info.added - listed['entries-read'] end
+  return listed or find_group(group)
+end
+
 local leases = read_members()
 local repeated = leases[me] and leases[me].token == args.token
 local living, unconfirmed, dead, were_parked = 0, 0, 0, false
@@ -21,7 +38,7 @@ local alone = living + unconfirmed == 0
 
 -- Whether a live group skips hangs on who else has it open. After an outage or a step back of the
 -- clock, the other members need time to show that they do.
-local found, live = pending_count(group) and find_group(group), policy_for(read_group_state(group), alone) == 'live'
+local found, live = exists and find_our_group(), policy_for(read_group_state(group), alone) == 'live'
 local in_question = unconfirmed > 0 or (dead > 0 and flag('after_outage'))
 result.wait = found and live and living == 0 and in_question and not repeated or false
 if result.wait then
@@ -32,9 +49,9 @@ end
 -- Returns the new cursor.
 local function skip_to_start()
   local oldest = call('XPENDING', stream, group)[2]
-  local info = stream_info()
+  local read_before = found['entries-read']
   add_loss(info, found, 0) -- This mends the group's `lag`, which a restart of Redis leaves too high.
-  local behind, exact = unread(info, find_group(group))
+  local behind, exact = unread(info, found['entries-read'] == read_before and found or find_group(group))
   for _, consumer in ipairs(consumers(group)) do discard(consumer.name, 'skipped') end
   for name in pairs(leases) do
     delete_lease(name)
@@ -94,6 +111,7 @@ elseif leases[me] and not repeated then
   for _, entry in ipairs(pending(me, BATCH)) do note_interruption(entry[1]) end
 end
 start_gaps(placed_at ~= nil)
+note_cost(latest_info)
 -- Last, since a script that fails keeps its writes, and this one says that the joining is done.
 renew(leases, alone)
 if not alone then wake_one() end

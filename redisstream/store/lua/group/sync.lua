@@ -50,9 +50,12 @@ local function repair_group(found, news, durable)
   return find_group(group)
 end
 
--- A sync that is not thorough does without XINFO, unless it finds something amiss.
+-- A sync that is not thorough does without XINFO, unless it finds something amiss. So does a routine one on a
+-- very crowded topic, once the group has a checkpoint. The member's own position then stands in for the cursor.
 local total, news = pending_count(group), news_of_restoration()
-local thorough = flag('thorough') or not total or news ~= false or result.lapsed
+local amiss = flag('in_doubt') or not total or news ~= false or result.lapsed
+local spared = flag('thorough') and not amiss and noted_cost() == 'very crowded' and read_loss(group).checkpoint ~= nil
+local thorough = amiss or flag('thorough') and not spared
 local found = thorough and find_group(group)
 local durable = renew(leases, alone)
 local went_back = thorough and (not found or news ~= false or is_before(found.cursor, args.position))
@@ -61,13 +64,14 @@ if thorough then
   found = repair_group(found, news, durable)
   total = found.pending
 end
-result.cursor, result.restoration = thorough and found.cursor, call('HGET', members, 'restored')
+result.cursor = thorough and found.cursor or spared and args.position
+result.restoration = call('HGET', members, 'restored')
 call('XGROUP', 'CREATECONSUMER', stream, group, me)
 redis.pcall('XGROUP', 'CREATE', wake, group, '$', 'MKSTREAM')
 call('XGROUP', 'DELCONSUMER', wake, group, me)
 
 sweep(leases, durable, total)
-result.quick_syncs = 0
+result.quick_syncs = spared and cost_of_xinfo{groups = MOST_GROUPS_LISTED, copied_bytes = 0} or 0
 if thorough then
   local info = stream_info()
   audit(info, found)

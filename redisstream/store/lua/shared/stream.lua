@@ -44,8 +44,9 @@ local function id_of_entry_up_to(id)
   return entry and entry[1]
 end
 
--- A topic with more groups is crowded: a step that lists them is no longer short.
-local MOST_GROUPS = 50
+-- A topic with more groups than the first is crowded, and upkeep takes them in pages. With more than the second
+-- it is very crowded, and even one listing is too long for a script.
+local MOST_GROUPS, MOST_GROUPS_LISTED = 50, 5000
 local groups_listed = 0 -- By this script's latest listing.
 
 -- The rows of XINFO GROUPS. A row's second item is its group's name.
@@ -60,6 +61,15 @@ local function group_from(row)
   local group = fields(row)
   group.cursor = group['last-delivered-id']
   return group
+end
+
+-- The group at place `i` of the list, from an XINFO GROUPS that the caller has run (store/group_listing.h), or nil.
+-- An empty word is a value that Redis did not give. Its cursor may have moved on since.
+local function listed_group(i)
+  return list[i + 1] and list[i + 1] ~= '' and {
+    name = list[i], cursor = list[i + 1], consumers = tonumber(list[i + 2]), pending = tonumber(list[i + 3]),
+    lag = tonumber(list[i + 4]), ['entries-read'] = tonumber(list[i + 5]),
+  } or nil
 end
 
 local function groups()

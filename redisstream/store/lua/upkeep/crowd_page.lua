@@ -1,6 +1,5 @@
--- Describes some groups of a crowded topic, as many as one short step allows. For each, the list holds
--- its name, and from a recent XINFO GROUPS its cursor, consumers, pending, lag and entries-read.
--- An empty value is one that Redis did not give. With `needs`, it also prepares for crowd_trim.lua.
+-- Describes as many of the listed groups of a crowded topic as one short step allows.
+-- With `needs`, it also prepares for crowd_trim.lua.
 --#include loss
 --#include limits
 --#include needs
@@ -28,10 +27,7 @@ local rows, to_audit = {}, {}
 for i = 1, #list, 6 do
   if bytes_read >= MOST_BYTES_COUNTED then break end
   local name, known = list[i], read_group_state(list[i])
-  local group = list[i + 1] ~= '' and still_exists(name) and {
-    name = name, cursor = list[i + 1], consumers = tonumber(list[i + 2]), pending = tonumber(list[i + 3]),
-    lag = tonumber(list[i + 4]), ['entries-read'] = tonumber(list[i + 5]),
-  } or nil
+  local group = still_exists(name) and listed_group(i) or nil
   rows[#rows + 1] = describe(info, name, group, known)
   if group and needs then
     add_needs(needs, stored, info, group, known)
