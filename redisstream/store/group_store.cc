@@ -146,7 +146,9 @@ void GroupStore::Run(ScriptCall& call, Decode decode, Callback<T> done) {
 
 void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
   const auto decode = [identity = identity_](const Fields& fields, const Reporter& report) {
-    if (fields.Flag("wait")) return Joined{.wait = true, .again = fields.Flag("wants_listing")};
+    if (fields.Flag("wait"))
+      return Joined{
+          .wait = true, .now = fields.Number("now"), .again = fields.Flag("wants_listing")};
     const Joined joined{false, fields.Number("now"), PolicyIn(report, fields), fields.Flag("alone"),
                         fields.Id("cursor")};
     identity->restoration = fields.Text("restoration");
@@ -163,6 +165,7 @@ void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
                          identity = identity_, done = std::move(done)](Result<Joined> joined) {
     if (!joined.ok() || !joined->again) return done(std::move(joined));
     ListGroups(backend, stream, [=](const Result<std::vector<ListedGroup>>& groups) {
+      identity->listed_after = joined->now;
       identity->listed.emplace();
       if (!groups.ok()) return done(joined);
       const auto ours =
@@ -173,6 +176,7 @@ void GroupStore::Run(const command::Join& join, Callback<Joined> done) {
   };
   ScriptCall call = LeaseCall("join", settings_.policy);
   if (const auto listed = std::exchange(identity_->listed, std::nullopt)) {
+    call.With("listed_after", identity_->listed_after);
     for (const std::string& word : *listed) call.Item(word);
   }
   call.With("ready", true)

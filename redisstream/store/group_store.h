@@ -53,6 +53,7 @@ class GroupStore {
     std::string restoration{};    // When the group was last created, as far as we know.
     std::string other_profile{};  // The peer's that we last warned of.
     GapsListed gaps_listed{};
+    std::int64_t listed_after = 0;
     std::optional<ListedGroup> listed{};  // For the next join. Empty words if it was not found.
   };
 

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from support import cli, streams
-from support.wait import wait_until
+from support import cli, streams, upkeep
+from support.wait import wait_for_value, wait_until
 from support.watching import parked_members
 
 UNMANAGED = {"disableManager": True, "upkeepInterval": "1h"}
@@ -22,6 +22,11 @@ def add_a_large_entry(redis, size):
     streams.add(redis, "book", "x" * size, "small")
 
 
+def add_both(redis, size):
+    add_a_large_entry(redis, size)
+    add_groups(redis, 60)
+
+
 def calls(redis, command):
     stats = redis.client.info("commandstats")
     return sum(row["calls"] for name, row in stats.items() if name.startswith(f"cmdstat_{command}"))
@@ -34,6 +39,7 @@ def calls(redis, command):
         (add_groups, 20_000),
         (add_a_large_entry, 3_000_000),
         (add_a_large_entry, 30_000_000),
+        (add_both, 3_000_000),
     ],
 )
 @pytest.mark.parametrize(
@@ -49,9 +55,7 @@ def test_reads_and_syncs_do_not_copy_them(redis, replica, crowd, size, settings)
         streams.add(redis, "book", text)
         subscription.wait_for(text)
     wait_until(lambda: calls(redis, "xgroup"), "a sync")
-    assert calls(redis, "xinfo|groups") == 0
-    # Among small entries XINFO STREAM is cheap, and `annotate` uses it.
-    assert bool(calls(redis, "xinfo|stream")) == (crowd is add_groups and "annotate" in settings)
+    assert calls(redis, "xinfo|groups") + calls(redis, "xinfo|stream") == 0
     assert calls(redis, "xinfo|consumers") > 0
 
 
@@ -94,7 +98,7 @@ def listings_in_scripts(redis, work):
 
 @pytest.mark.parametrize("policy", ["live", "new"])
 @pytest.mark.parametrize("count", [5_100, 100])
-def test_on_a_very_crowded_topic_no_script_lists_the_groups(redis, replica, policy, count):
+def test_no_script_lists_a_very_crowded_topic_to_open_or_reopen_it(redis, replica, policy, count):
     add_groups(redis, count)
     client = replica(deliverPolicy=policy, **UNMANAGED)
 
@@ -139,3 +143,49 @@ def test_a_very_crowded_topic_counts_a_trim_and_gets_its_group_back(redis, repli
     both = redis.client.pipeline(transaction=True)
     both.xgroup_destroy("book", "group").xadd("book", {"data": "m4"}).execute()
     assert subscription.wait_for("m4") == ["m3", "m4"]
+
+
+def test_a_very_crowded_topics_checkpoint_follows_the_cursor(redis, replica):
+    """After a restart of Redis, a checkpoint that stood still would count read entries as lost."""
+    add_groups(redis, 5_100)
+    client = replica(deliverPolicy="new", **UNMANAGED)
+    subscription = client.subscribe("book")
+    *_, last_id = streams.add(redis, "book", *streams.numbered(30))
+    subscription.wait_for("m30")
+
+    def checkpoint_after_more_syncs():
+        client.pause()
+        client.resume()
+        return redis.client.hget(upkeep.key("state", "book"), "lost:group").split()[3:5]
+
+    wait_for_value(checkpoint_after_more_syncs, [last_id, "30"], timeout=120)
+
+
+def test_what_a_leaving_member_handled_after_the_listing_is_no_skip(rig, redis, replica, component):
+    add_groups(redis, 5_100)
+    old = replica(deliverPolicy="live", staleAfter="1m", concurrency=1, queueDepth=1, **UNMANAGED)
+    leaving = old.subscribe("book", handler=None)
+    streams.add(redis, "book", *streams.numbered(5))
+
+    def handle_and_leave():
+        for _ in range(5):
+            leaving.next().ack()
+        old.component.wait_for_metric("acked_total", 5)
+        leaving.close()
+        old.component.wait_for_event("closed")
+
+    proxy = rig.proxy(redis)
+    listing = proxy.hold_reply(handle_and_leave, "XINFO", request_has="book")
+    rig.instance(component, proxy.settings, deliverPolicy="live", **UNMANAGED).subscribe("book")
+    listing.wait()
+    assert component.events("skipped") == []
+
+
+def test_prune_makes_no_listing_for_a_group_that_is_in_use(rig, redis):
+    add_groups(redis, 60)
+    streams.add(redis, "book", "m1", "m2")
+    for group in streams.numbered(60, "leftover"):
+        redis.client.xreadgroup(group, group, {"book": ">"}, count=1)
+    operator = cli.Operator(rig, redis)
+    assert listings_in_scripts(redis, lambda: operator("group prune", "book", "--yes")) == 0
+    assert redis.client.xinfo_stream("book")["groups"] == 60

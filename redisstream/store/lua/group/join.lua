@@ -4,18 +4,21 @@
 local exists = pending_count(group)
 local info = exists and stream_info()
 
--- On a very crowded topic the caller lists the groups, and comes again with ours in the list. That cursor may
--- be behind by then, which is harmless: it is only reported, or else replaced by a skip.
+-- On a very crowded topic the caller lists the groups, and comes again with ours in the list and this time in
+-- `listed_after`. That cursor may be behind by then. It is only reported, or else replaced by a skip.
 result.wants_listing = exists and info.groups > MOST_GROUPS_LISTED and not list[1] or false
 if result.wants_listing then
+  note_cost(info)
   result.wait = true
   return reply()
 end
 
-local function find_our_group()
+-- A skip is counted from the cursor, so there the listing must be later than the last member's reads.
+local function find_our_group(known, may_skip)
   local listed = listed_group(1)
-  if listed and listed.lag and listed['entries-read'] then listed.lag = info.added - listed['entries-read'] end
-  return listed or find_group(group)
+  if not listed or may_skip and known and known.ends > number('listed_after') then return find_group(group) end
+  if listed.lag and listed['entries-read'] then listed.lag = info.added - listed['entries-read'] end
+  return listed
 end
 
 local leases = read_members()
@@ -38,7 +41,9 @@ local alone = living + unconfirmed == 0
 
 -- Whether a live group skips hangs on who else has it open. After an outage or a step back of the
 -- clock, the other members need time to show that they do.
-local found, live = exists and find_our_group(), policy_for(read_group_state(group), alone) == 'live'
+local known = read_group_state(group)
+local live = policy_for(known, alone) == 'live'
+local found = exists and find_our_group(known, live and alone)
 local in_question = unconfirmed > 0 or (dead > 0 and flag('after_outage'))
 result.wait = found and live and living == 0 and in_question and not repeated or false
 if result.wait then

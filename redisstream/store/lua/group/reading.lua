@@ -1,7 +1,7 @@
 -- For scripts that move the cursor of a group whose members use `annotate`. Nothing can be trimmed
 -- between their steps, so each gap is listed at its place before the cursor passes it.
 --#include member
---#include loss
+--#include audit_ahead
 
 -- Redis 6.2 does not count a stream's entries, but IDs within one millisecond have no holes.
 local function shows_hole(info, cursor)
@@ -10,11 +10,11 @@ local function shows_hole(info, cursor)
 end
 
 -- Lists what was trimmed ahead of the cursor, whoever has counted or reported it. The cursor is at
--- or beyond the checkpoint, so while that entry is left there is no need for XINFO.
+-- or beyond the checkpoint, so while all is intact after that, there is no need to look for the group.
 local function list_trimmed()
   local gaps, loss = read_gaps(), read_loss(group)
   if not gaps then return end
-  if loss.total == gaps.listed and loss.checkpoint and id_of_entry_up_to(loss.checkpoint.cursor) then return end
+  if loss.total == gaps.listed and loss.checkpoint and is_intact_after(loss.checkpoint.cursor, group) then return end
   local found = find_group(group)
   if not found then return end
   local info = stream_info()

@@ -70,11 +70,22 @@ call('XGROUP', 'CREATECONSUMER', stream, group, me)
 redis.pcall('XGROUP', 'CREATE', wake, group, '$', 'MKSTREAM')
 call('XGROUP', 'DELCONSUMER', wake, group, me)
 
+-- Does without the cursor, which is at or beyond the member's position. What was trimmed before that position
+-- was counted ahead of the read. What may have been trimmed after it is left for an audit to count.
+local function move_checkpoint_to(info, position)
+  local loss = read_loss(group)
+  if not is_before(loss.checkpoint.cursor, position) or is_before(info.last, position) then return end
+  if position ~= info.last and is_trimmed(info, position) then return end
+  local after, exact = count_after(info, position)
+  loss.checkpoint = new_checkpoint(info.last, position, info.added and exact and info.added - after or nil)
+  write_loss(group, loss)
+end
+
 sweep(leases, durable, total)
-result.quick_syncs = spared and cost_of_xinfo{groups = MOST_GROUPS_LISTED, copied_bytes = 0} or 0
-if thorough then
+result.quick_syncs = 0
+if spared or thorough then
   local info = stream_info()
-  audit(info, found)
+  if spared then move_checkpoint_to(info, args.position) else audit(info, found) end
   note_cost(info)
   result.quick_syncs = cost_of_xinfo(info)
 end

@@ -4,8 +4,8 @@
 -- The field `costly` of the state passes on what an earlier script has learnt: the ID of a large first entry,
 -- `crowded` or `very crowded`. MEMORY USAGE and the scout go through every group, so neither is tried in a crowd.
 --#include scout
-local LARGE_BYTES = 1048576
-local SUSPECT_BYTES = 8 * LARGE_BYTES -- For an estimate, which is often too high. Less is copied within 35 ms.
+local LARGE_BYTES = 262144 -- Copying this takes about as long as scouting.
+local SUSPECT_BYTES = 8388608 -- For an estimate, which is often too high. Less is copied within 35 ms.
 local MOST_ENTRIES_IN_NODE = 100 -- Redis's default for stream-node-max-entries.
 
 local function info_by_xinfo()
@@ -32,8 +32,6 @@ end
 
 local function noted_cost() return call('HGET', state, 'costly') end
 
-local function is_crowd(cost) return cost == 'crowded' or cost == 'very crowded' end
-
 local function cost_to_note(info)
   if info.groups > MOST_GROUPS_LISTED then return 'very crowded' end
   return info.groups > MOST_GROUPS and 'crowded' or info.first_is_large and info.first
@@ -54,7 +52,7 @@ local function info_by_scout(noted)
   local info = (suspect or noted) and scout()
   if not info then return nil end
   info.first_is_large = suspect or info.first == noted
-  info.copied_bytes = 4 * LARGE_BYTES -- Scouting can take as long as copying that much.
+  info.copied_bytes = SUSPECT_BYTES / 2 -- At worst, scouting takes as long as copying that much.
   return info
 end
 
@@ -64,14 +62,11 @@ local latest_info -- What stream_info() last gave in this script.
 local function stream_info(known_as_crowded)
   if call('EXISTS', stream) == 0 then return nil end
   local noted = noted_cost()
-  local crowded = known_as_crowded or groups_listed > MOST_GROUPS or is_crowd(noted)
+  local crowded = known_as_crowded or groups_listed > MOST_GROUPS or noted == 'crowded' or noted == 'very crowded'
   local info = not crowded and info_by_scout(noted) or info_by_xinfo()
   latest_info, known_first = info, info.first
   return info
 end
 
--- How many entries were ever added. Nil if Redis does not say, or if asking is known to copy a large entry.
-local function added_if_cheap()
-  local noted = noted_cost()
-  return (not noted or is_crowd(noted)) and info_by_xinfo().added or nil
-end
+-- How many entries were ever added. Nil if Redis does not say, or if asking may copy a large entry.
+local function added_if_cheap() return not noted_cost() and info_by_xinfo().added or nil end
