@@ -118,7 +118,8 @@ void GroupAdmin::Delete(Terms terms, Callback<GroupChange> done) const {
 void GroupAdmin::Prune(Terms terms, bool even_without_consumer, const GroupFigures& figures,
                        std::int64_t surveyed_at, Callback<GroupChange> done) const {
   ScriptCall call = Call("admin_prune", terms);
-  call.With("cursor", figures.cursor).With("lag", figures.lag).With("surveyed_at", surveyed_at);
+  call.With("cursor", figures.cursor).With("surveyed_at", surveyed_at);
+  call.With("lag", figures.lag).With("lag_is_exact", figures.lag_is_exact);
   Change(call.With("even_without_consumer", even_without_consumer), std::move(done));
 }
 

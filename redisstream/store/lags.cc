@@ -19,6 +19,7 @@ struct LagWalk {
   EntryId oldest;              // The lowest cursor to count for.
   std::vector<EntryId> ids{};  // Newest first.
   std::int64_t bytes = 0;
+  bool stopped_early = false;
 };
 
 void FillInLags(LagWalk& walk) {
@@ -26,6 +27,7 @@ void FillInLags(LagWalk& walk) {
     if (group.lag != GroupFigures::kUncounted) continue;
     group.lag = std::lower_bound(walk.ids.begin(), walk.ids.end(), group.cursor, std::greater()) -
                 walk.ids.begin();
+    group.lag_is_exact = !walk.stopped_early || group.lag < std::ssize(walk.ids);
   }
   walk.done(std::move(walk.figures));
 }
@@ -36,8 +38,9 @@ void WalkBack(Backend& backend, const std::shared_ptr<LagWalk>& walk) {
     for (const Reply& id : step.List("ids")) walk->ids.push_back(id.Id());
     walk->ids.resize(std::min(walk->ids.size(), kMostEntriesWalked));
     walk->bytes += step.Number("bytes");
-    return step.Flag("more") && walk->ids.size() < kMostEntriesWalked &&
-           walk->bytes < kMostBytesWalked;
+    walk->stopped_early = walk->ids.size() == kMostEntriesWalked ||
+                          (step.Flag("more") && walk->bytes >= kMostBytesWalked);
+    return step.Flag("more") && !walk->stopped_early;
   };
   ScriptCall("walk", TopicKeys(walk->topic).ForTopic())
       .With("from", walk->ids.empty() ? "+" : '(' + walk->ids.back().ToString())

@@ -36,6 +36,7 @@ struct GroupFigures {
   std::int64_t lost;  // Trimmed before they were read, in all.
   std::int64_t lost_at;
   std::optional<Skip> last_skip;
+  bool lag_is_exact = true;  // If not, counting stopped early to spare Redis.
 
   [[nodiscard]] bool durable() const { return !policy.empty() && policy != "live"; }
 };

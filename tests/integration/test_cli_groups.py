@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import cli, manifests, streams
+from support import cli, crowds, manifests, streams
 from support.cli import NEEDS_YES, Operator, columns
 from support.queues import TOPIC
 from support.wait import wait_until
@@ -237,6 +237,14 @@ def test_reset_says_when_the_group_becomes_durable(operator, redis):
     assert said in operator.text(*reset, status=NEEDS_YES)
     assert said in operator.text(*reset, "--yes")
     assert said not in operator.text(*reset, "--yes")
+
+
+def test_prune_marks_a_count_that_stopped_early(operator, redis):
+    crowds.add_entries(redis, 5_200)
+    crowds.add_groups(redis, {"far": 1, "near": 5_000})
+    redis.client.xdel(TOPIC, "1-5100")  # Redis then gives no lag.
+    planned = operator("group prune", TOPIC, status=NEEDS_YES)["groups"]
+    assert columns(planned, "group", "lag") == [("far", "5000+"), ("near", 199)]
 
 
 def test_reset_marks_a_count_that_stopped_early(operator, redis):

@@ -16,7 +16,7 @@ local found = survey_will_do and {cursor = args.cursor, pending = held} or find_
 -- went, it would read the whole stream again.
 local unread_entry = call('XRANGE', stream, '(' .. found.cursor, '+', 'COUNT', 1)[1]
 if unread_entry and not fields(unread_entry[2]).data then return finish('not_built_in') end
-note_backlog(found, survey_will_do and bounded_count(number('lag'), true))
+note_backlog(found, survey_will_do and bounded_count(number('lag'), flag('lag_is_exact')))
 change.idle = idle or unread_entry and math.max(now - id_millis(unread_entry[1]), 0) or false
 if change.idle and change.idle < number('quiet') then return finish('in_use') end
 if not unread_entry then return finish('caught_up') end
