@@ -61,6 +61,12 @@ def groups_with_no_lag(redis: RedisServer, size: int) -> Callable[[Any], object]
     return lambda client: client.component.wait_for_metric("group_lag", 59, group="pod1")
 
 
+def long_backlog(redis: RedisServer, size: int) -> Callable[[Any], object]:
+    for start in range(0, size, 10_000):
+        streams.add(redis, TOPIC, *["x"] * min(10_000, size - start))
+    return lambda client: client.subscribe(TOPIC, deliverPolicy="all").take(200)
+
+
 def dead_groups(redis: RedisServer, size: int) -> Callable[[Any], object]:
     crowds.add_entries(redis, 10)
     crowds.add_groups(redis, dict.fromkeys(streams.numbered(size, "pod"), 5), "live 1 1")

@@ -122,6 +122,8 @@ REQUIREMENTS = [
           "crowds/groups-large": "20,000 leftover groups",
           "crowds/entry-small": "A first entry of 3 MB",
           "crowds/entry-large": "A first entry of 30 MB",
+          "crowds/unread-small": "A new group at the start of 100,000 entries",
+          "crowds/unread-large": "A new group at the start of 1,000,000 entries",
           "crowds/no-lag-small": "100 groups with no `lag`, on 6,000 entries",
           "crowds/no-lag-large": "1,000 groups with no `lag`, on 60,000 entries",
           "crowds/dead-small": "2,000 dead groups expire",

@@ -118,6 +118,7 @@ def workloads(quick: bool) -> list[Workload | IdleWorkload]:
         Workload("duplicates", (WINDOWED, OURS), publish(8000), rounds=5),
         *crowded("groups", crowds.leftover_groups, 2000),
         *crowded("entry", crowds.large_entry, 3_000_000),
+        *crowded("unread", crowds.long_backlog, 100_000),
         *crowded("no-lag", crowds.groups_with_no_lag, 100),
         *crowded("dead", crowds.dead_groups, 2000),
         *crowded("delayed", crowds.delayed_bulk, 12_000),

@@ -189,3 +189,13 @@ def test_prune_makes_no_listing_for_a_group_that_is_in_use(rig, redis):
     operator = cli.Operator(rig, redis)
     assert listings_in_scripts(redis, lambda: operator("group prune", "book", "--yes")) == 0
     assert redis.client.xinfo_stream("book")["groups"] == 60
+
+
+@pytest.mark.parametrize("annotate", [False, True])
+def test_no_backward_search_starts_before_the_first_entry(redis, replica, annotate):
+    """Redis would go through the whole stream for it."""
+    streams.add(redis, "book", *streams.numbered(20))
+    client = replica(deliverPolicy="all", annotate=annotate, **UNMANAGED)
+    with upkeep.commands_seen(redis) as commands:
+        client.subscribe("book").wait_for("m20")
+    assert {each.split()[2] for each in commands if each.startswith("XREVRANGE book ")} == {"+"}

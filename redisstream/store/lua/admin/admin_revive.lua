@@ -3,7 +3,7 @@
 local found = find_group(group)
 if not found then return finish('no_group') end
 if known and not known.durable and not living_members()[1] then return finish('unattended') end
-if not call('XRANGE', stream, args.id, args.id)[1] then return finish('trimmed') end
+if not has_entry(args.id) then return finish('trimmed') end
 if flag('stream_is_limited') and not living_members()[1] then return finish('may_be_trimmed') end
 
 -- A member writes the dead letter before it acks, and that ack would undo our work.

@@ -1,11 +1,14 @@
 --#include loss
 
 -- Whether it can be shown, without listing the groups, that nothing was trimmed ahead of a group that has read
--- up to `position`. An entry from before that shows it, and so does having read as many as were ever trimmed.
+-- up to `position`. Trimming takes the oldest entries first, so an entry from there or before shows it. So does
+-- having read as many entries as were ever trimmed.
 local function is_intact_after(position, name)
-  if id_of_entry_up_to(position) then return true end
+  if has_entry(position) then return true end
   local info, checkpoint = stream_info(), read_loss(name).checkpoint
-  return info and info.added and checkpoint and checkpoint.read and info.added - info.length <= checkpoint.read
+  if not info then return false end
+  local read = info.added and checkpoint and checkpoint.read
+  return not is_trimmed(info, position) or read and info.added - info.length <= read
 end
 
 -- Must run just ahead of a read, which would hide a gap.

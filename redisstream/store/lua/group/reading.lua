@@ -28,7 +28,10 @@ local function list_trimmed()
   add_gap(gaps, found.cursor, info.first and id_before(info.first) or info.last, count)
 end
 
-local function last_id() return id_of_entry_up_to('+') or stream_info().last end
+local function last_id()
+  local newest = call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
+  return newest and newest[1] or stream_info().last
+end
 
 -- Moves the checkpoint past a read, so that the next gap is found even where Redis's own count of
 -- read entries is missing or has fallen back.

@@ -59,7 +59,7 @@ local thorough = amiss or flag('thorough') and not spared
 local found = thorough and find_group(group)
 local durable = renew(leases, alone)
 local went_back = thorough and (not found or news ~= false or is_before(found.cursor, args.position))
-result.stream_lost = went_back and not call('XRANGE', stream, args.position, args.position)[1]
+result.stream_lost = went_back and not has_entry(args.position)
 if thorough then
   found = repair_group(found, news, durable)
   total = found.pending

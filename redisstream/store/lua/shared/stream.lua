@@ -37,12 +37,8 @@ local function id_of_next_entry(id, limit)
   return entry and entry[1]
 end
 
--- The ID of the last entry that is not after `id`, or nil. Trimming takes the oldest entries first, so
--- while there is one, nothing after `id` has been trimmed.
-local function id_of_entry_up_to(id)
-  local entry = call('XREVRANGE', stream, id, '-', 'COUNT', 1)[1]
-  return entry and entry[1]
-end
+-- To find the entry before an ID, do not start XREVRANGE there: if there is none, it goes through the whole stream.
+local function has_entry(id) return call('XRANGE', stream, id, id)[1] ~= nil end
 
 -- A topic with more groups than the first is crowded, and upkeep takes them in pages. With more than the second
 -- it is very crowded, and even one listing is too long for a script.
