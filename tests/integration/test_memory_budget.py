@@ -68,7 +68,8 @@ def test_reading_waits_and_goes_on_by_itself(redis, replica, component):
         streams.add(redis, topic, *[b"x" * 1_000_000] * 3)
     stalled = [client.subscribe(topic, handler=None) for topic in topics]
     assert component.metric("memory_held_bytes", use="reading") < 8 << 20
-    assert sum(streams.pending(redis, topic) for topic in topics) <= 4
+    # Reading's three quarters have room for six. A blocked read may have reserved two.
+    assert sum(streams.pending(redis, topic) for topic in topics) <= 6
     client.publish("other", BODY)
     component.wait_for_event("warning", "reading waits")
 
