@@ -70,7 +70,7 @@ class Intake {
   bool OnReleased(const Result<Released>& released, TimePoint now);
   bool OnRestored(const Status& status, TimePoint now);
 
-  // The read was not sent, as it would block and no reader is free.
+  // The read was not sent, as it would block, and no reader or no memory is free for that.
   void OnNoReader();
   bool OnWatched(const Result<News>& news, TimePoint now);
 

@@ -128,7 +128,7 @@ void Feed::Perform(const command::Leave& leave) {
 
 void Feed::Perform(const command::Read& read) {
   const bool blocks = read.block != kOff;
-  if (blocks) {
+  if (blocks && memory_->MayBlock()) {
     reader_ = shared_.readers.Borrow(watch_.stream, lifetime_.Bind([this] {
       member_.OnReaderRecalled();
       Advance();

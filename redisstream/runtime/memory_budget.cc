@@ -75,6 +75,10 @@ std::size_t MemoryBudget::Share::Room() const {
   return std::min(fair, account_.Room());
 }
 
+bool MemoryBudget::Share::MayBlock() const {
+  return account_.pool().held <= account_.budget_.LimitOf(account_.use_) / 2;
+}
+
 void MemoryBudget::Share::Hold(std::size_t bytes) {
   const std::size_t before = std::exchange(held_, bytes);
   const std::size_t account_before = std::exchange(account_.held_, account_.held_ - before + bytes);

@@ -105,6 +105,10 @@ class MemoryBudget::Share {
   void Hold(std::size_t bytes);
   [[nodiscard]] std::size_t held() const { return held_; }
 
+  // Whether it may keep what it holds through a wait that may bring nothing, such as a read that
+  // blocks. Only the first half may be kept so, or such waits could leave no room for real work.
+  [[nodiscard]] bool MayBlock() const;
+
   // If others have left it no room, `wake` is called once there is some and its turn has come.
   // A share that is held back only by what it holds itself is not woken.
   void WaitIfSpent();

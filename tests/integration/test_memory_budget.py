@@ -6,6 +6,7 @@ import pytest
 from support import streams
 from support.calls import refusal
 from support.wait import wait_until
+from support.watching import blocked_in
 
 PATIENT = {"readTimeout": "10m", "writeTimeout": "10m"}
 BODY = b"x" * 100_000
@@ -92,3 +93,15 @@ def test_stalled_topics_do_not_stop_another(redis, replica, component):
     streams.add(redis, "book", *texts)
     assert client.subscribe("book").wait_for(texts[-1]) == texts
     assert component.metric("memory_held_bytes", use="reading") < 8 << 20
+
+
+def test_reads_that_block_on_topics_gone_quiet_stop_no_other(redis, replica, component):
+    """Such a read keeps room for what it may bring, for longer than the test's patience."""
+    client = replica(component, leaseDuration="10m", readTimeout="3m")
+    for topic in streams.numbered(5):
+        subscription = client.subscribe(topic)
+        for _ in range(3):
+            streams.add(redis, topic, b"x" * 1_000_000)
+            subscription.next()
+            streams.wait_until_acked(redis, topic)
+    assert blocked_in(redis, "XREADGROUP") > 0

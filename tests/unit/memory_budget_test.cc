@@ -136,6 +136,15 @@ TEST_F(MemoryBudgetTest, ReadingResumesWhenPublishesEnd) {
   EXPECT_THAT(woken_, ElementsAre("reader"));
 }
 
+TEST_F(MemoryBudgetTest, OnlyTheFirstHalfMayBeKeptByReadsThatBlock) {
+  shares_.emplace_back(other_reads_).Hold(40 * kMi);
+  Share reader(reads_);
+  reader.Hold(8 * kMi);
+  EXPECT_TRUE(reader.MayBlock());
+  reader.Hold(8 * kMi + 1);
+  EXPECT_FALSE(reader.MayBlock());
+}
+
 TEST_F(MemoryBudgetTest, AShareThatIsGoneIsNotWoken) {
   Share hog(other_reads_);
   hog.Hold(96 * kMi);
