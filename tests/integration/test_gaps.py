@@ -7,7 +7,7 @@ import time
 import grpc
 import pytest
 
-from support import streams
+from support import streams, upkeep
 from support.wait import wait_for_value, wait_until
 
 TOPIC = "book"
@@ -142,6 +142,9 @@ def test_a_live_subscription_does_not_miss_what_came_before_it(redis, pubsub):
 )
 def test_a_lost_stream_is_a_gap_and_a_lost_group_is_not(redis, pubsub, command, expected):
     subscription, first = hold_first(redis, pubsub)
+    # Within the millisecond of m3, a new stream would give m3's ID again.
+    last_id, _ = redis.client.xrange(TOPIC)[-1]
+    wait_until(lambda: upkeep.now() > upkeep.millis(last_id))
     redis.client.execute_command(*command.split())
     streams.add(redis, TOPIC, "new")
     first.ack()
