@@ -122,11 +122,16 @@ class Cluster:
             reader.config_path.with_name("nodes.conf").write_text("".join(lines))
 
     def _may_be_elected(self, shard):
-        """Nodes ignore a candidate whose role or epoch they see differently."""
-        views = set()
-        for node in filter(lambda node: node.running, self.nodes):
+        """Nodes ignore a candidate whose role or epoch they see differently.
+
+        A vote is also lost if the voter has yet to reconnect to a candidate that has restarted.
+        """
+        views, running = set(), [node for node in self.nodes if node.running]
+        for node in running:
             rows = {row[0]: row for row in map(str.split, _cluster(node, "NODES").splitlines())}
             if rows[_id(shard.replica)][3] != _id(shard.master):
+                return False
+            if any(rows[_id(other)][7] != "connected" for other in running):
                 return False
             epoch = re.search(r"current_epoch:(\d+)", _cluster(node, "INFO"))[1]
             views.add((epoch, rows[_id(shard.master)][6]))
