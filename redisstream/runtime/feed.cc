@@ -129,10 +129,12 @@ void Feed::Perform(const command::Leave& leave) {
 void Feed::Perform(const command::Read& read) {
   const bool blocks = read.block != kOff;
   if (blocks && memory_->MayBlock()) {
-    reader_ = shared_.readers.Borrow(watch_.stream, lifetime_.Bind([this] {
+    const auto recall = lifetime_.Bind([this] {
       member_.OnReaderRecalled();
       Advance();
-    }));
+    });
+    reader_ = shared_.readers.Borrow(watch_.stream, recall);
+    if (reader_) memory_->Block(recall);
   }
   if (blocks && !reader_) {
     return backend_.loop.Post(lifetime_.Bind([this] {
@@ -144,6 +146,7 @@ void Feed::Perform(const command::Read& read) {
   store_.Run(read, blocks ? *reader_ : backend_.router.reads(), read_cancellation_,
              Then([this](Result<Batch> batch, TimePoint now) {
                reader_.reset();
+               memory_->Unblock();
                if (member_.intake().state() != Intake::State::kCancelling)
                  Track(read_fault_, "read", batch);
                member_.OnRead(std::move(batch), now);

@@ -50,6 +50,14 @@ void MemoryBudget::WakeInTurn() {
   waking_ = Waking::kNo;
 }
 
+void MemoryBudget::RecallBlocked() {
+  while (!recalls_.empty()) {
+    const auto [share, recall] = recalls_.front();
+    share->Unblock();
+    recall();
+  }
+}
+
 std::size_t MemoryBudget::Account::Room() const {
   // Otherwise the reader that has just released memory would take it again, ahead of those waiting.
   if (use_ == Use::kReading && budget_.waking_ == Waking::kSoon) return 0;
@@ -60,6 +68,7 @@ std::size_t MemoryBudget::Account::Room() const {
 
 MemoryBudget::Share::~Share() {
   if (place_) account_.waiting_.erase(*place_);
+  Unblock();
   Hold(0);
 }
 
@@ -79,6 +88,17 @@ bool MemoryBudget::Share::MayBlock() const {
   return account_.pool().held <= account_.budget_.LimitOf(account_.use_) / 2;
 }
 
+void MemoryBudget::Share::Block(std::function<void()> recall) {
+  Unblock();
+  Recalls& recalls = account_.budget_.recalls_;
+  recall_ = recalls.emplace(recalls.end(), this, std::move(recall));
+}
+
+void MemoryBudget::Share::Unblock() {
+  if (recall_) account_.budget_.recalls_.erase(*recall_);
+  recall_.reset();
+}
+
 void MemoryBudget::Share::Hold(std::size_t bytes) {
   const std::size_t before = std::exchange(held_, bytes);
   const std::size_t account_before = std::exchange(account_.held_, account_.held_ - before + bytes);
@@ -91,7 +111,10 @@ void MemoryBudget::Share::Hold(std::size_t bytes) {
 
 void MemoryBudget::Share::WaitIfSpent() {
   if (place_ || account_.Room() > 0) return;
-  std::list<Account*>& accounts = account_.budget_.waiting_;
+  MemoryBudget& budget = account_.budget_;
+  if (!budget.recalls_.empty())
+    budget.post_(budget.lifetime_.Bind([&budget] { budget.RecallBlocked(); }));
+  std::list<Account*>& accounts = budget.waiting_;
   if (std::find(accounts.begin(), accounts.end(), &account_) == accounts.end())
     accounts.push_back(&account_);
   place_ = account_.waiting_.insert(account_.waiting_.end(), this);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <utility>
 
 #include "redisstream/io/loop.h"
 
@@ -43,17 +44,20 @@ class MemoryBudget {
     std::size_t accounts = 0;  // That hold something.
   };
   enum class Waking { kNo, kSoon, kNow };
+  using Recalls = std::list<std::pair<Share*, std::function<void()>>>;
 
   static std::size_t Index(Use use) { return static_cast<std::size_t>(use); }
   [[nodiscard]] std::size_t LimitOf(Use use) const;
   void OnReleased();
   void WakeInTurn();
+  void RecallBlocked();
 
   const std::size_t bytes_;
   Post post_;
   std::array<Pool, 2> pools_{};
   std::list<Account*> waiting_;  // Those with shares that wait, in the order of their turns.
   Waking waking_ = Waking::kNo;
+  Recalls recalls_;  // Of the reads that block.
   Lifetime lifetime_;
 };
 
@@ -105,9 +109,11 @@ class MemoryBudget::Share {
   void Hold(std::size_t bytes);
   [[nodiscard]] std::size_t held() const { return held_; }
 
-  // Whether it may keep what it holds through a wait that may bring nothing, such as a read that
-  // blocks. Only the first half may be kept so, or such waits could leave no room for real work.
+  // A read that blocks keeps room for entries that may never come. So it may start only while at
+  // most half is taken, and `recall` must end it: that is called once any share has to wait.
   [[nodiscard]] bool MayBlock() const;
+  void Block(std::function<void()> recall);
+  void Unblock();
 
   // If others have left it no room, `wake` is called once there is some and its turn has come.
   // A share that is held back only by what it holds itself is not woken.
@@ -120,6 +126,7 @@ class MemoryBudget::Share {
   std::function<void()> wake_;
   std::size_t held_ = 0;
   std::optional<std::list<Share*>::iterator> place_;  // Among those that wait.
+  std::optional<Recalls::iterator> recall_;
 };
 
 }  // namespace redisstream

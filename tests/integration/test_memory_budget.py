@@ -5,7 +5,7 @@ import pytest
 
 from support import streams
 from support.calls import refusal
-from support.wait import wait_until
+from support.wait import wait_for_value, wait_until
 from support.watching import blocked_in
 
 PATIENT = {"readTimeout": "10m", "writeTimeout": "10m"}
@@ -105,3 +105,41 @@ def test_reads_that_block_on_topics_gone_quiet_stop_no_other(redis, replica, com
             subscription.next()
             streams.wait_until_acked(redis, topic)
     assert blocked_in(redis, "XREADGROUP") > 0
+
+
+def block_three_reads(redis, client):
+    """Together they keep nearly half of reading's part."""
+    for topic in streams.numbered(3, "quiet"):
+        subscription = client.subscribe(topic)
+        for _ in range(3):
+            streams.add(redis, topic, b"x" * 60_000)
+            subscription.next()
+            streams.wait_until_acked(redis, topic)
+    wait_for_value(lambda: blocked_in(redis, "XREADGROUP"), 3)
+
+
+def stall_topics(rig, redis, client):
+    for topic in streams.numbered(3, "stalled"):
+        streams.add(redis, topic, b"x" * 1_000_000)
+        client.subscribe(topic, handler=None).next()
+
+
+def flood_a_frozen_redis(rig, redis, client):
+    frozen = rig.redis()
+    flooders = [rig.instance(client.component, frozen.settings, name, **PATIENT) for name in "ab"]
+    frozen.suspend()
+    return [flood(flooder, streams.numbered(20)) for flooder in flooders]
+
+
+@pytest.mark.parametrize("spend_the_rest", [stall_topics, flood_a_frozen_redis])
+def test_blocked_reads_give_way_when_memory_is_spent(
+    rig, redis, replica, component, spend_the_rest
+):
+    client = replica(component, leaseDuration="10m", readTimeout="3m")
+    book = client.subscribe("book")
+    block_three_reads(redis, client)
+    _calls_in_flight = spend_the_rest(rig, redis, client)
+    streams.add(redis, "book", "hi")
+    book.wait_for("hi")
+    streams.add(redis, "quiet1", "again")
+    wait_until(lambda: component.metric("acked_total", topic="quiet1") == 4)

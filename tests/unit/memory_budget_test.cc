@@ -145,6 +145,23 @@ TEST_F(MemoryBudgetTest, OnlyTheFirstHalfMayBeKeptByReadsThatBlock) {
   EXPECT_FALSE(reader.MayBlock());
 }
 
+TEST_F(MemoryBudgetTest, ReadsThatStillBlockAreRecalledOnceWhenAnyShareHasToWait) {
+  std::vector<std::string> recalled;
+  for (const std::string name : {"blocks", "has returned", "is gone"})
+    shares_.emplace_back(other_reads_).Block([&recalled, name] { recalled.push_back(name); });
+  shares_.pop_back();
+  shares_.back().Unblock();
+  Waiter(reads_, "has room");
+  RunPosted();
+  EXPECT_THAT(recalled, IsEmpty());
+
+  shares_.emplace_back(third_reads_).Hold(96 * kMi);
+  Waiter(reads_, "first");
+  Waiter(reads_, "second");
+  RunPosted();
+  EXPECT_THAT(recalled, ElementsAre("blocks"));
+}
+
 TEST_F(MemoryBudgetTest, AShareThatIsGoneIsNotWoken) {
   Share hog(other_reads_);
   hog.Hold(96 * kMi);
