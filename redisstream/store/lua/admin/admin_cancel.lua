@@ -1,5 +1,6 @@
 -- Deletes a scheduled message, unless it has been published since it was listed. Numbers start again
 -- when a schedule empties, so the due time and the data's digest must match too.
+--#include hashes
 local state, schedule, bodies = KEYS[2], KEYS[3], KEYS[4]
 check_format(state)
 local name = args.number

@@ -1,4 +1,5 @@
 -- The next few scheduled messages after the one with `due` and `number`, in the order of delivery.
+--#include hashes
 local state, schedule, bodies = KEYS[2], KEYS[3], KEYS[4]
 local MOST_MESSAGES, MOST_BYTES = 200, 1048576
 check_format(state)

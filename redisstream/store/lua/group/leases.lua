@@ -1,4 +1,5 @@
 -- The leases of a group's members, and who is alive.
+--#include clock
 --#include stream
 local members = KEYS[3]
 

@@ -3,6 +3,7 @@
 --
 -- The field `costly` of the state passes on what an earlier script has learnt: the ID of a large first entry,
 -- `crowded` or `very crowded`. MEMORY USAGE and the scout go through every group, so neither is tried in a crowd.
+--#include hashes
 --#include scout
 local LARGE_BYTES = 262144 -- Copying this takes about as long as scouting.
 local SUSPECT_BYTES = 8388608 -- For an estimate, which is often too high. Less is copied within 35 ms.

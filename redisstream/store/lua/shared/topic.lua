@@ -1,4 +1,5 @@
 -- What a topic's state says about each of its groups.
+--#include clock
 --#include checkpoint
 
 -- A group's policy, when its last lease ends, and its inactiveThreshold. Nil if it is not ours.

@@ -1,5 +1,7 @@
 -- Appends a dead letter, whose fields are the list, and marks the stream as holding such.
 -- Its receipt holds the letter's ID. A letter that has been deleted since is written again.
+--#include clock
+--#include hashes
 --#include stream
 --#include once
 check_format(state)

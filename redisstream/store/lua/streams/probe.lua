@@ -1,4 +1,5 @@
 -- Tries each command that we use, on keys of our own, and names those that this user may not run.
+--#include clock
 local stream, hash, set = KEYS[1], KEYS[2], KEYS[3]
 local forbidden = {}
 local function try(rule, ...)

@@ -1,5 +1,7 @@
 -- Keeps messages until they are due. For each, the list holds: its `seen` key's place, "at" or "after", a
 -- time in milliseconds, and its data, metadata and origin. An empty list says that some are about to come.
+--#include clock
+--#include hashes
 --#include once
 local stream, state, schedule, bodies = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 check_format(state)

@@ -1,4 +1,5 @@
 -- The retention limits in a topic's state. The state has fields for each group, so it is never read whole.
+--#include clock
 --#include stream
 --#include stated
 

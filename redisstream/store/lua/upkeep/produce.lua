@@ -1,4 +1,6 @@
 -- Moves due messages into the stream, in due order. Each leaves the schedule in the same step.
+--#include clock
+--#include hashes
 local stream, state, schedule, bodies = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 check_format(state)
 write_even_if_full(state) -- Only delivery can free what the messages take.

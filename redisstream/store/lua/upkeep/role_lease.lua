@@ -2,6 +2,8 @@
 --   <role>          "expiry token"
 --   <role>-written  "expiry time": when the lease with that expiry was written. Older versions leave
 --                   this field as it is, so it counts only while the two expiries match.
+--#include clock
+--#include hashes
 
 -- Without this, a dead holder would keep its role until a clock that was set back had caught up.
 local function clock_stepped_back(hash, role, expiry)
