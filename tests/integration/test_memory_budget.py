@@ -9,6 +9,8 @@ from support.wait import wait_for_value, wait_until
 from support.watching import blocked_in
 
 PATIENT = {"readTimeout": "10m", "writeTimeout": "10m"}
+# No renewal and no BLOCK runs out within a test's patience.
+NEVER_WOKEN = {"leaseDuration": "10m", "readTimeout": "3m"}
 BODY = b"x" * 100_000
 
 
@@ -62,8 +64,7 @@ def test_a_bulk_publish_that_could_never_fit_is_invalid(redis, pubsub, component
 
 
 def test_reading_waits_and_goes_on_by_itself(redis, replica, component):
-    """Nothing else wakes a reader within the test's patience: the lease is long."""
-    client = replica(component, leaseDuration="10m", readTimeout="3m")
+    client = replica(component, **NEVER_WOKEN)
     topics = streams.numbered(10)
     for topic in topics:
         streams.add(redis, topic, *[b"x" * 1_000_000] * 3)
@@ -95,26 +96,26 @@ def test_stalled_topics_do_not_stop_another(redis, replica, component):
     assert component.metric("memory_held_bytes", use="reading") < 8 << 20
 
 
-def test_reads_that_block_on_topics_gone_quiet_stop_no_other(redis, replica, component):
-    """Such a read keeps room for what it may bring, for longer than the test's patience."""
-    client = replica(component, leaseDuration="10m", readTimeout="3m")
-    for topic in streams.numbered(5):
+def use_and_leave_quiet(redis, client, topics, body):
+    """Each topic becomes busy, so its next read blocks if memory allows."""
+    for topic in topics:
         subscription = client.subscribe(topic)
         for _ in range(3):
-            streams.add(redis, topic, b"x" * 1_000_000)
+            streams.add(redis, topic, body)
             subscription.next()
             streams.wait_until_acked(redis, topic)
+
+
+def test_reads_that_block_on_topics_gone_quiet_stop_no_other(redis, replica, component):
+    """Such a read keeps room for what it may bring, for longer than the test's patience."""
+    client = replica(component, **NEVER_WOKEN)
+    use_and_leave_quiet(redis, client, streams.numbered(5), b"x" * 1_000_000)
     assert blocked_in(redis, "XREADGROUP") > 0
 
 
 def block_three_reads(redis, client):
     """Together they keep nearly half of reading's part."""
-    for topic in streams.numbered(3, "quiet"):
-        subscription = client.subscribe(topic)
-        for _ in range(3):
-            streams.add(redis, topic, b"x" * 60_000)
-            subscription.next()
-            streams.wait_until_acked(redis, topic)
+    use_and_leave_quiet(redis, client, streams.numbered(3, "quiet"), b"x" * 60_000)
     wait_for_value(lambda: blocked_in(redis, "XREADGROUP"), 3)
 
 
@@ -135,7 +136,7 @@ def flood_a_frozen_redis(rig, redis, client):
 def test_blocked_reads_give_way_when_memory_is_spent(
     rig, redis, replica, component, spend_the_rest
 ):
-    client = replica(component, leaseDuration="10m", readTimeout="3m")
+    client = replica(component, **NEVER_WOKEN)
     book = client.subscribe("book")
     block_three_reads(redis, client)
     _calls_in_flight = spend_the_rest(rig, redis, client)
